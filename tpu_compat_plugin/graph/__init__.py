@@ -1,0 +1,1 @@
+"""A small read-only model of a TensorFlow graph."""

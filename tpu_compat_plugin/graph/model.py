@@ -1,0 +1,94 @@
+"""Bodies, nodes and edges. TF1 loop frames appear here as `While` nodes with bodies, as TF2's do."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from tpu_compat_plugin.graph.attributes import decode_attribute
+from tpu_compat_plugin.graph.logged import LoggedGraph
+from tpu_compat_plugin.graph.origin import Place
+from tpu_compat_plugin.targets import op_signature
+
+ARGUMENT = "_Arg"
+
+
+class Node:
+    """One op. Input `i` is output `port(i)` of `inputs[i]`."""
+
+    __slots__ = ("body", "controls", "inputs", "name", "op", "ports", "proto")
+
+    def __init__(self, name: str, op: str, proto: Any, body: Body) -> None:
+        self.name = name
+        self.op = op
+        self.proto = proto
+        self.body = body
+        self.inputs: Sequence[Node] = ()
+        # None when every input is a first output, as nearly all are.
+        self.ports: Sequence[int] | None = None
+        self.controls: Sequence[Node] = ()
+
+    def __repr__(self) -> str:
+        return f"<{self.op} {self.name}>"
+
+    @property
+    def place(self) -> Place:
+        return Place(self.name, self.body.function)
+
+    def port(self, index: int) -> int:
+        return self.ports[index] if self.ports else 0
+
+    def edge(self, index: int) -> Edge:
+        return self.inputs[index], self.port(index)
+
+    def edges(self) -> list[Edge]:
+        return [self.edge(index) for index in range(len(self.inputs))]
+
+    def attr(self, name: str, missing: Any = None) -> Any:
+        """An attribute as a plain value, or the op's default for it if the file leaves it out."""
+        attributes = self.proto.attr
+        if name in attributes:
+            return decode_attribute(attributes[name])
+        signature = op_signature(self.op)
+        return signature.defaults.get(name, missing) if signature else missing
+
+
+Edge = tuple[Node, int]
+
+
+@dataclass(eq=False, repr=False)
+class Body:
+    """The top level, a function, or the body or condition of a TF1 loop."""
+
+    # Unique in the graph; empty for the top level.
+    id: str
+    # The function in the file that holds these nodes; None at top level, in its TF1 loops too.
+    function: str | None
+    # Arguments included, each after its inputs.
+    nodes: list[Node] = field(default_factory=list)
+    arguments: list[Node] = field(default_factory=list)
+    # None stands for a variable that a half-built loop never got back.
+    results: list[Edge | None] = field(default_factory=list)
+    # Nodes that run for their effects.
+    effects: list[Node] = field(default_factory=list)
+    must_compile: bool = False
+
+
+@dataclass(eq=False, repr=False)
+class Graph:
+    logged: LoggedGraph
+    top: Body
+    bodies: dict[str, Body]
+    # The bodies that a node runs, by role: "f", "cond", "body", "then_branch", "branches[0]" and so on.
+    callees: dict[Node, dict[str, Body]]
+    # Nodes in the file, those of functions included.
+    node_count: int
+    by_function: dict[str | None, dict[str, Node]]
+
+    def nodes(self) -> Iterator[Node]:
+        for body in self.bodies.values():
+            yield from body.nodes
+
+    def find(self, place: Place) -> Node | None:
+        return self.by_function.get(place.function, {}).get(place.node)

@@ -1,0 +1,58 @@
+"""What a rule reports."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Literal
+
+from tpu_compat_plugin.graph.origin import Layer, Place, SourceLine
+
+Severity = Literal["error", "warning", "note"]
+SEVERITIES: tuple[Severity, ...] = ("error", "warning", "note")
+
+
+@dataclass(frozen=True)
+class Step:
+    """One link of the chain from a cause to where the compiler stops."""
+
+    node: str
+    function: str | None
+    op: str
+    note: str
+    source: SourceLine | None = None
+
+
+@dataclass(frozen=True)
+class LoopVariable:
+    index: int
+    name: str
+    enters: str
+    leaves: str
+    changes: bool
+
+
+@dataclass(frozen=True)
+class Finding:
+    """One cause. In `message`, `why` and `fix`, backticks mark code."""
+
+    rule: str
+    severity: Severity
+    node: str
+    function: str | None
+    op: str
+    # One sentence about the user's program.
+    message: str
+    # The constraint that it breaks.
+    why: str
+    fix: str
+    # Python that goes with the fix.
+    fix_code: str | None = None
+    # True if the compiler refuses the graph for this; an error for a wrong result leaves it False.
+    blocks: bool = False
+    source: SourceLine | None = None
+    library_source: SourceLine | None = None
+    layer: Layer | None = None
+    chain: tuple[Step, ...] = ()
+    # Every node that repeats this cause, the finding's own first.
+    occurrences: tuple[Place, ...] = ()
+    loop_variables: tuple[LoopVariable, ...] = ()

@@ -1,0 +1,37 @@
+"""The shape of a rule: its check, and its page of the docs."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+from tpu_compat_plugin.rules.finding import Finding
+
+if TYPE_CHECKING:
+    from tpu_compat_plugin.analysis import Analysis
+
+
+@dataclass(frozen=True)
+class Example:
+    """A failing program and its fix. Each is Python source that defines `step`, with `tf` in scope."""
+
+    failing: str
+    fixed: str
+    # An expression for the list of arguments. The tests trace with their shapes, and run with their values.
+    inputs: str
+    # How the fixed program's results differ; None if they are the same.
+    changes: str | None = None
+    # An expression for the list of TensorSpecs to trace with, if the inputs' own shapes will not do.
+    signature: str | None = None
+    target: str = "tpu"
+
+
+@dataclass(frozen=True)
+class Rule:
+    id: str
+    summary: str
+    # Markdown: what the compiler demands and why, and known limits of the check.
+    explanation: str
+    example: Example
+    check: Callable[[Analysis], Iterable[Finding]]

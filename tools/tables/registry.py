@@ -1,0 +1,125 @@
+"""Reads the registries of the TensorFlow that is installed beside this interpreter."""
+
+from __future__ import annotations
+
+import ctypes
+from collections.abc import Iterator
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import tensorflow as tf
+from tensorflow.core.framework import op_def_pb2, types_pb2
+from tensorflow.python.client import pywrap_tf_session
+from tensorflow.python.framework import kernels
+from tensorflow.python.util import tf_export
+
+from tpu_compat_plugin.graph.attributes import decode_attribute
+
+# Allowed dtypes by type attribute.
+KernelRow = dict[str, list[int]]
+
+_REGISTRY = "_ZN10tensorflow13XlaOpRegistry"
+_STRING_ARGUMENT = "ERKNSt7__cxx1112basic_stringIcSt11char_traitsIcESaIcEEE"
+_ARGUMENT_FIELDS = ("name", "type_attr", "number_attr", "type_list_attr", "is_ref")
+
+
+class _String(ctypes.Structure):
+    """libstdc++'s std::string."""
+
+    _fields_ = (("data", ctypes.c_char_p), ("size", ctypes.c_size_t), ("buffer", ctypes.c_char * 16))
+
+
+class _SetNode(ctypes.Structure):
+    _fields_ = (("next", ctypes.c_void_p), ("value", _String))
+
+
+class _StringSet(ctypes.Structure):
+    """The start of libstdc++'s std::unordered_set<std::string>, whose nodes form one linked list."""
+
+    _fields_ = (("buckets", ctypes.c_void_p), ("bucket_count", ctypes.c_size_t), ("first", ctypes.c_void_p))
+
+
+@cache
+def _library() -> ctypes.CDLL:
+    return ctypes.CDLL(str(Path(tf.__file__).with_name("libtensorflow_cc.so.2")))
+
+
+def _ask_xla_registry(method: str, op: str, result_type: Any) -> Any:
+    function = getattr(_library(), f"{_REGISTRY}{len(method)}{method}{_STRING_ARGUMENT}")
+    function.restype = result_type
+    return function(ctypes.byref(_String(op.encode(), len(op))))
+
+
+def listed_constant_inputs(op: str) -> list[str]:
+    """The inputs that the op's XLA kernel declares to be compile-time constants. KernelDef lacks them."""
+    address = _ask_xla_registry("CompileTimeConstantInputArgNames", op, ctypes.c_void_p)
+    names = []
+    address = address and _StringSet.from_address(address).first
+    while address:
+        node = _SetNode.from_address(address)
+        names.append(node.value.data.decode())
+        address = node.next
+    return sorted(names)
+
+
+def is_metadata_op(op: str) -> bool:
+    return bool(_ask_xla_registry("IsMetadataOp", op, ctypes.c_bool))
+
+
+@cache
+def op_defs() -> dict[str, Any]:
+    serialized = pywrap_tf_session.TF_GetBuffer(pywrap_tf_session.TF_GetAllOpList())
+    return {op.name: op for op in op_def_pb2.OpList.FromString(serialized).op}
+
+
+@cache
+def _all_kernels() -> Any:
+    getattr(_library(), f"{_REGISTRY}26RegisterCompilationKernelsEv")()
+    return kernels.get_all_registered_kernels().kernel
+
+
+def registered_kernels(device: str) -> dict[str, list[KernelRow]]:
+    # Kernels for DEFAULT serve every real device, but no compilation device.
+    devices = {device} if device.startswith("XLA") else {device, "DEFAULT"}
+    found: dict[str, list[KernelRow]] = {}
+    for kernel in _all_kernels():
+        # A labelled kernel, such as oneDNN's, is chosen only by a node that asks for it by `_kernel`.
+        if kernel.device_type in devices and not kernel.label and kernel.op in op_defs():
+            typed = {attr.name for attr in op_defs()[kernel.op].attr if "type" in attr.type}
+            row = {c.name: sorted(c.allowed_values.list.type) for c in kernel.constraint if c.name in typed}
+            found.setdefault(kernel.op, []).append(row)
+    return found
+
+
+def dtypes() -> dict[str, int]:
+    return {tf.as_dtype(number).name: number for number in types_pb2.DataType.values() if number}
+
+
+def _api_names(op: str) -> Iterator[str]:
+    # The raw op and the public function are made from one generated function, in the same module.
+    generated = getattr(getattr(tf.raw_ops, op, None), "__wrapped__", None)
+    for name in tf_export.get_v2_names(generated) if generated else ():
+        if not name.startswith("raw_ops."):
+            yield f"tf.{name}"
+
+
+def _argument(argument: Any) -> dict[str, Any]:
+    fields = {field: getattr(argument, field) for field in _ARGUMENT_FIELDS} | {"dtype": argument.type}
+    return {field: value for field, value in fields.items() if value}
+
+
+def signature(op: Any) -> dict[str, Any]:
+    """The fields of `OpSignature`, less the empty ones."""
+    fields = {
+        "inputs": [_argument(argument) for argument in op.input_arg],
+        "outputs": [_argument(argument) for argument in op.output_arg],
+        "defaults": {
+            attr.name: decode_attribute(attr.default_value)
+            for attr in op.attr
+            if attr.HasField("default_value") and "tensor" not in attr.type
+        },
+        "stateful": op.is_stateful,
+        "api_names": list(_api_names(op.name)),
+    }
+    return {field: value for field, value in fields.items() if value}

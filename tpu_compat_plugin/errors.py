@@ -1,5 +1,10 @@
 """The errors that users see."""
 
+from typing import Literal
+
+# What an input holds in place of a TensorFlow op graph.
+Found = Literal["nothing", "keras", "pytorch", "onnx", "empty-trace"]
+
 
 class InputError(Exception):
     """A file or graph that cannot be checked. The message names the file and the cause."""
@@ -11,3 +16,15 @@ class InputError(Exception):
 
     def __str__(self) -> str:
         return f"{self.path}: {self.cause}"
+
+
+class NoGraphError(InputError):
+    """A readable input that holds no TensorFlow op graph. The cause says what to do about it."""
+
+    def __init__(self, path: str, cause: str, found: Found = "nothing") -> None:
+        super().__init__(path, cause)
+        self.found = found
+
+
+class UsageError(Exception):
+    """A request that makes no sense, such as an unknown target."""

@@ -1,0 +1,94 @@
+"""What the commands share: their settings, and the check of every graph under some paths."""
+
+from __future__ import annotations
+
+import gc
+from argparse import Namespace
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import PurePath
+
+from tpu_compat_plugin.commands.progress import Progress
+from tpu_compat_plugin.config import Config, find_config, load_config
+from tpu_compat_plugin.errors import InputError, UsageError
+from tpu_compat_plugin.graph.logged import LoggedGraph
+from tpu_compat_plugin.readers import read_path
+from tpu_compat_plugin.report.build import CheckedGraph, check_graph
+from tpu_compat_plugin.report.content_key import content_key
+from tpu_compat_plugin.report.guard import blaming
+from tpu_compat_plugin.report.model import GraphReport, Report
+from tpu_compat_plugin.targets import Target, load_target
+
+# Garbage is collected between graphs, once this much has been made.
+_NODES_BETWEEN_COLLECTIONS = 50_000
+
+
+def read_settings(arguments: Namespace) -> tuple[Config, Target]:
+    config = load_config(arguments.config) if arguments.config else find_config()
+    try:
+        return config, load_target(
+            arguments.target or config.target or "tpu", arguments.tf_version or config.tf_version
+        )
+    except ValueError as error:
+        raise UsageError(str(error)) from error
+
+
+@dataclass
+class Checker:
+    target: Target
+    progress: Progress
+    # Sees each graph while its analysis is still in memory. Without it, identical graphs are analysed once.
+    inspect: Callable[[CheckedGraph], None] | None = None
+    graphs: list[GraphReport] = field(default_factory=list)
+    # The file of each graph.
+    paths: list[str] = field(default_factory=list)
+    problems: list[InputError] = field(default_factory=list)
+    _known: dict[str, GraphReport] = field(default_factory=dict)
+    _latest: CheckedGraph | None = None
+    _uncollected_nodes: int = 0
+
+    def check(self, paths: Sequence[str]) -> Report:
+        for logged in self._read(list(dict.fromkeys(paths))):
+            self.progress.activity = f"checking graph {len(self.graphs) + 1}: {logged.run} {logged.tag}"
+            try:
+                with blaming(logged):
+                    self.graphs.append(self._check(logged))
+                self.paths.append(logged.path)
+            except InputError as error:
+                self.problems.append(InputError(error.path, error.cause))
+        return Report(self.target.name, self.target.tf_version, tuple(self.graphs), tuple(self.problems))
+
+    def _read(self, paths: Sequence[str]) -> Iterator[LoggedGraph]:
+        for path in paths:
+            self.progress.activity = f"reading {path}"
+            for result in read_path(path):
+                if isinstance(result, InputError):
+                    self.problems.append(result)
+                elif len(paths) == 1:
+                    yield result
+                else:
+                    yield replace(result, run=_qualified_run(path, result))
+
+    def _check(self, logged: LoggedGraph) -> GraphReport:
+        key = content_key(logged)
+        if key in self._known and not self.inspect:
+            return replace(self._known[key], run=logged.run, tag=logged.tag)
+        self._latest = None
+        if self._uncollected_nodes > _NODES_BETWEEN_COLLECTIONS:
+            gc.collect()
+            self._uncollected_nodes = 0
+        # Kept, so that the last graph is never freed at all.
+        self._latest = checked = check_graph(logged, self.target)
+        self._uncollected_nodes += checked.report.node_count
+        self._known[key] = checked.report
+        if self.inspect:
+            self.inspect(checked)
+        return checked.report
+
+
+def _qualified_run(path: str, logged: LoggedGraph) -> str:
+    """Every path has a run called `.`, so runs of several paths are told apart by their path."""
+    file = PurePath(path)
+    if file.name == logged.tag:
+        return file.parent.as_posix()
+    return path.rstrip("/") if logged.run == "." else f"{path.rstrip('/')}/{logged.run}"

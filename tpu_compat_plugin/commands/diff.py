@@ -1,0 +1,37 @@
+"""`tpu-compat diff`."""
+
+from __future__ import annotations
+
+from argparse import Namespace
+from dataclasses import replace
+
+from tpu_compat_plugin.commands.check import read_saved_report
+from tpu_compat_plugin.commands.checking import Checker, read_settings
+from tpu_compat_plugin.commands.output import report_problems, wants_colour, write_result
+from tpu_compat_plugin.commands.progress import Progress
+from tpu_compat_plugin.report.compare import compare_all
+from tpu_compat_plugin.report.json_format import changes_to_json, dump
+from tpu_compat_plugin.report.text import render_changes
+from tpu_compat_plugin.report.triage import triage_report
+
+
+def run(arguments: Namespace) -> int:
+    config, target = read_settings(arguments)
+    with Progress() as progress:
+        old, new = (
+            read_saved_report(path, target.name)
+            if path.endswith(".json")
+            else Checker(target, progress).check([path])
+            for path in (arguments.old, arguments.new)
+        )
+    problems = old.problems + new.problems
+    if old.graphs and new.graphs:
+        changes = compare_all(old.graphs, new.graphs)
+        if arguments.format == "json":
+            write_result(arguments, dump(changes_to_json(replace(new, problems=problems), changes)))
+        else:
+            write_result(arguments, render_changes(changes, wants_colour(arguments)))
+    report_problems(problems)
+    if problems:
+        return 2
+    return int(triage_report(new, config.ignores, baseline=old).fails(new))

@@ -1,0 +1,1 @@
+"""Measures how often the check agrees with the real compiler."""

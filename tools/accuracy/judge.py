@@ -1,0 +1,78 @@
+"""Traces programs and asks the real TPU front end about each, from a Python with no TensorFlow.
+
+A program is Python source that defines `program`, a function, and `SIGNATURE`, a list of its input
+specs. A source may instead define `CASES`, a dict from names to builders that return such a pair.
+
+A labelled set is a directory:
+
+    sources/NAME.py     the programs
+    logs/NAME/          each graph, traced in an XLA context
+    plain/NAME/         its twin traced outside one, if asked for
+    journal.jsonl       what the labeller has found so far, from which it resumes
+    labels.json         the verdicts
+
+A label holds the front end's verdict with static shapes (`compiles`, `blamed`, `error`), its refusal
+once an unknown batch is padded (`padded`), and how the clustering passes that TPUStrategy runs first
+disagree (`disputed`). A program that does not trace, or that gets no verdict, is `skipped`.
+"""
+
+from __future__ import annotations
+
+import json
+import os
+import subprocess
+import tempfile
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+Label = dict[str, Any]
+
+ROOT = Path(__file__).resolve().parents[2]
+
+
+@dataclass(frozen=True)
+class Judgement:
+    label: Label
+    # Serialized GraphDefs; None if the program did not trace.
+    graph_def: bytes | None
+    plain_graph_def: bytes | None
+
+
+def judge(sources: Mapping[str, str], python: str | Path, plain_twins: bool = False) -> dict[str, Judgement]:
+    """Label programs, given by name. Starting costs ten seconds, so pass many at once."""
+    with tempfile.TemporaryDirectory() as temporary:
+        directory = Path(temporary)
+        write_sources(directory, sources)
+        labels = label_directory(directory, python, plain_twins)
+        return {
+            name: Judgement(
+                label, read_graph(directory / "logs" / name), read_graph(directory / "plain" / name)
+            )
+            for name, label in labels.items()
+        }
+
+
+def write_sources(directory: Path, sources: Mapping[str, str]) -> None:
+    (directory / "sources").mkdir(parents=True, exist_ok=True)
+    for name, source in sources.items():
+        (directory / "sources" / f"{name}.py").write_text(source, encoding="utf-8")
+
+
+def label_directory(
+    directory: Path, python: str | Path, plain_twins: bool = False, jobs: int = 1
+) -> dict[str, Label]:
+    """Label each source that has no label yet, write labels.json, and return all, the skipped too."""
+    command = [str(python), "-m", "tools.accuracy.labeller", str(directory.resolve()), f"--jobs={jobs}"]
+    environment = {**os.environ, "PYTHONPATH": str(ROOT), "NO_GCE_CHECK": "true", "TF_CPP_MIN_LOG_LEVEL": "2"}
+    subprocess.run(command + ["--plain-twins"] * plain_twins, env=environment, check=True)
+    document = json.loads((directory / "labels.json").read_text(encoding="utf-8"))
+    return {**document["cases"], **{name: {"skipped": why} for name, why in document["skipped"].items()}}
+
+
+def read_graph(run: Path) -> bytes | None:
+    from tensorboard.backend.event_processing.event_file_loader import LegacyEventFileLoader
+
+    events = (event for file in run.glob("events.*") for event in LegacyEventFileLoader(str(file)).Load())
+    return next((event.graph_def for event in events if event.graph_def), None)

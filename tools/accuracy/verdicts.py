@@ -1,0 +1,136 @@
+"""Traces one program, logs its graph, and finds its label step by step. Needs tensorflow-tpu."""
+
+from __future__ import annotations
+
+import dataclasses
+import functools
+import importlib.util
+import re
+import shutil
+import sys
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import Any
+
+import tensorflow as tf
+
+from tpu_compat_plugin.compiler.child.lower import TPU, compiler_device, has_unknown_first_axis, lower
+from tpu_compat_plugin.compiler.protocol import Answer, Request
+
+Builder = Callable[[], tuple[Callable[..., Any], list[Any]]]
+
+SHORT_ERROR_LENGTH = 320
+FULL_ERROR_LENGTH = 3000
+
+
+def cases_of(source: Path) -> dict[str, Builder]:
+    """The programs in a source. One that stands alone is run only when it is built."""
+
+    def load() -> Any:
+        spec = importlib.util.spec_from_file_location(f"program_{source.stem}", source)
+        assert spec and spec.loader
+        # AutoGraph finds a lambda's text through its module.
+        module = sys.modules[spec.name] = importlib.util.module_from_spec(spec)
+        sys.dont_write_bytecode = True
+        spec.loader.exec_module(module)
+        return module
+
+    def build() -> tuple[Callable[..., Any], list[Any]]:
+        module = load()
+        return module.program, module.SIGNATURE
+
+    if re.search(r"^CASES\b", source.read_text(encoding="utf-8"), re.MULTILINE):
+        return dict(load().CASES)
+    return {source.stem: build}
+
+
+def label_case(name: str, build: Builder, directory: Path, plain_twin: bool) -> Iterator[dict[str, Any]]:
+    """Yield the label's fields as they are found, each time with the step that comes next."""
+    if compiler_device() != TPU:
+        raise SystemExit(f"{sys.executable} does not have tensorflow-tpu")
+    yield {"running": "trace"}
+    try:
+        function, signature = build()
+        trace = functools.partial(tf.function, function, input_signature=signature)
+        concrete = trace(jit_compile=True).get_concrete_function()
+        graph = concrete.graph.as_graph_def(add_shapes=True)
+        if plain_twin:
+            # Built again, so that no inner function reuses its trace from the XLA context.
+            function, signature = build()
+            twin = tf.function(function, input_signature=signature).get_concrete_function()
+            log_graph(twin.graph.as_graph_def(add_shapes=True), directory / "plain" / name)
+    except Exception as error:
+        yield {"skipped": f"{type(error).__name__}: {' '.join(str(error).split())[-300:]}", "running": None}
+        return
+    log_graph(graph, directory / "logs" / name)
+
+    yield {"running": "static"}
+    request = request_for(concrete, graph)
+    answer = lower(request)
+    if answer.outcome == "no verdict":
+        shutil.rmtree(directory / "logs" / name)
+        yield {**fields_of("static", answer), "running": None}
+        return
+    yield {**fields_of("static", answer), "running": "padded"}
+    if answer.outcome == "compiles" and any(map(has_unknown_first_axis, graph.node)):
+        yield fields_of("padded", lower(dataclasses.replace(request, padded=True)))
+    yield {"running": "clustering"}
+    yield {**dispute(concrete, signature, answer), "running": None}
+
+
+def fields_of(step: str, answer: Answer) -> dict[str, Any]:
+    """What the answer to one step adds to a label."""
+    short = answer.summary[:SHORT_ERROR_LENGTH]
+    full = answer.message[:FULL_ERROR_LENGTH]
+    if step == "clustering":
+        return {"disputed": short}
+    if step == "trace" or answer.outcome == "no verdict":
+        return {"skipped": short}
+    if answer.outcome == "compiles":
+        return {"compiles": True}
+    if step == "padded":
+        return {"padded": short, "full_error": full}
+    return {"compiles": False, "blamed": answer.blamed, "error": short, "full_error": full}
+
+
+def request_for(concrete: Any, graph: Any) -> Request:
+    """The live function knows its roots and its variables' shapes, so nothing is guessed from the graph."""
+    shapes = {
+        inner.op.name: tuple(size.size for size in outer._handle_data.shape_and_type[0].shape.dim)
+        for outer, inner in concrete.graph.captures
+        if outer.dtype == tf.resource and outer._handle_data and outer._handle_data.shape_and_type
+    }
+    outputs = tuple(tensor.name for tensor in concrete.graph.outputs)
+    effects = tuple(op.name for op in concrete.graph.control_outputs)
+    return Request(graph.SerializeToString(), outputs, effects, shapes)
+
+
+def log_graph(graph: Any, run: Path) -> None:
+    run.mkdir(parents=True, exist_ok=True)
+    with tf.io.TFRecordWriter(str(run / "events.out.tfevents.0.accuracy")) as writer:
+        writer.write(tf.compat.v1.Event(file_version="brain.Event:2").SerializeToString())
+        writer.write(tf.compat.v1.Event(graph_def=graph.SerializeToString()).SerializeToString())
+
+
+def dispute(concrete: Any, signature: list[Any], answer: Answer) -> dict[str, str]:
+    """Run the passes that TPUStrategy runs before lowering, which may refuse or remove an op."""
+    missing = re.search(r"No registered '(\w+)' OpKernel", answer.message)
+    if "didn't match" in answer.message:
+        missing = None
+    if concrete.variables or (answer.outcome == "fails" and not missing):
+        return {}
+
+    def replicated(*arguments: Any) -> Any:
+        return tf.compat.v1.tpu.replicate(
+            lambda *inner: tf.nest.flatten(concrete(*inner)), [list(arguments)]
+        )[0]
+
+    traced = tf.function(replicated, autograph=False).get_concrete_function(*signature)
+    try:
+        module = tf.mlir.experimental.convert_function(traced, "tf-replicated-clustering-bridge-v2")
+    except tf.errors.OpError as error:
+        reason = " ".join(str(error).split("error: ")[-1].split())[:160]
+        return {} if missing else {"disputed": f"clustering refuses it: {reason}"}
+    if missing and f"tf.{missing[1]}" not in module:
+        return {"disputed": f"clustering removes the {missing[1]}"}
+    return {}

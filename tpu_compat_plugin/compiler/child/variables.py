@@ -1,0 +1,183 @@
+"""Stand-ins for variables, since the front end takes no resource argument without a device.
+
+A handle becomes a float tensor of the variable's shape, and a read becomes a cast of it. So a
+variable's shape is known at compile time and its value is not, as on a TPU, and handles pass
+through calls, loops and branches unchanged.
+"""
+
+from __future__ import annotations
+
+from typing import Any
+
+from tensorflow.core.framework.attr_value_pb2 import AttrValue
+from tensorflow.core.framework.function_pb2 import FunctionDef
+from tensorflow.python.framework import kernels
+
+from tpu_compat_plugin.compiler.child.functions import (
+    FLOAT,
+    INT32,
+    RESOURCE,
+    CannotAsk,
+    Library,
+    add_constant,
+    data_inputs,
+    producer,
+    redirect,
+    references,
+    signature_of,
+    tensors_of,
+)
+
+# The compiler makes these resources itself, so they need no stand-in.
+_COMPILED_RESOURCES = ("TensorArray", "Stack")
+
+
+def variable_shape(handle: Any, nodes: list[Any], library: Library) -> list[int] | None:
+    """The shape of the variable behind a top-level handle; a scalar's if nothing reads it."""
+    if handle.op == "VarHandleOp":
+        return known_sizes(handle.attr["shape"].shape)
+    if "_handle_shapes" in handle.attr and handle.attr["_handle_shapes"].list.shape:
+        return known_sizes(handle.attr["_handle_shapes"].list.shape[0])
+    is_read = False
+    pending = [(nodes, handle.name)]
+    seen = set()
+    while pending:
+        body, name = pending.pop()
+        for node in body:
+            for position, tensor in enumerate(node.input):
+                if producer(tensor) != name or tensor.startswith("^"):
+                    continue
+                is_read = is_read or node.op in ("ReadVariableOp", "ResourceGather", "VariableShape")
+                if node.op == "ReadVariableOp" and "_output_shapes" in node.attr:
+                    return known_sizes(node.attr["_output_shapes"].list.shape[0])
+                if node.op == "Identity":
+                    pending.append((body, node.name))
+                for callee, argument in _arguments_fed(node, position, library):
+                    if argument.handle_data:
+                        return known_sizes(argument.handle_data[0].shape)
+                    if (callee.signature.name, argument.name) not in seen:
+                        seen.add((callee.signature.name, argument.name))
+                        pending.append((callee.node_def, argument.name))
+    if is_read:
+        return None
+    return []
+
+
+def known_sizes(shape: Any) -> list[int] | None:
+    return None if shape.unknown_rank else [dimension.size for dimension in shape.dim]
+
+
+def _arguments_fed(node: Any, position: int, library: Library) -> list[tuple[FunctionDef, Any]]:
+    callees = [library[reference.name] for reference in references(node) if reference.name in library]
+    # A branch's first input chooses the branch and is no argument of it.
+    position -= node.op.endswith(("If", "Case"))
+    return [
+        (callee, callee.signature.input_arg[position])
+        for callee in callees
+        if 0 <= position < len(callee.signature.input_arg)
+    ]
+
+
+def replace_handles(function: FunctionDef, library: Library, device: str) -> None:
+    replacements: dict[str, str] = {}
+    for node in list(function.node_def):
+        if node.op.startswith(_COMPILED_RESOURCES):
+            continue
+        node.attr.pop("_read_only_resource_inputs", None)
+        signature = signature_of(node, library)
+        if node.op in library or not any(argument.type == RESOURCE for argument in signature.input_arg):
+            _retype(node)
+        elif not _has_kernel(node, device):
+            _give_real_handles(function, node, signature)
+        else:
+            replacements.update(_replace_variable_op(function, node, signature))
+    redirect(function, replacements)
+    for index, argument in enumerate(function.signature.input_arg):
+        if argument.type == RESOURCE and index in function.arg_attr:
+            del function.arg_attr[index]
+    for argument in [*function.signature.input_arg, *function.signature.output_arg]:
+        if argument.type == RESOURCE:
+            argument.type = FLOAT
+            argument.ClearField("handle_data")
+    function.ClearField("resource_arg_unique_id")
+
+
+def _retype(node: Any) -> None:
+    for name, value in node.attr.items():
+        if value.type == RESOURCE:
+            value.type = FLOAT
+        elif RESOURCE in value.list.type:
+            if name in ("T", "Tout") and "output_shapes" in node.attr:
+                # A handle is recorded as a scalar, which its stand-in is not.
+                for dtype, shape in zip(value.list.type, node.attr["output_shapes"].list.shape, strict=False):
+                    if dtype == RESOURCE:
+                        shape.unknown_rank = True
+            value.list.type[:] = [FLOAT if dtype == RESOURCE else dtype for dtype in value.list.type]
+
+
+def _has_kernel(node: Any, device: str) -> bool:
+    return any(
+        kernel.device_type == device
+        and all(
+            node.attr[constraint.name].type in constraint.allowed_values.list.type
+            for constraint in kernel.constraint
+            if constraint.name in node.attr
+        )
+        for kernel in kernels.get_registered_kernels_for_op(node.op).kernel
+    )
+
+
+def _give_real_handles(function: FunctionDef, node: Any, signature: Any) -> None:
+    """Keep an op that has no kernel, such as a table look-up, so that the compiler refuses it itself."""
+    handle = function.node_def.add(name=f"{node.name}/handle", op="_XlaAotOnlyVarHandleOp")
+    handle.attr["dtype"].type = FLOAT
+    handle.attr["shape"].shape.SetInParent()
+    for position, (_, dtype) in enumerate(tensors_of(node, signature, signature.input_arg)):
+        if dtype == RESOURCE:
+            node.input[position] = f"{handle.name}:resource:0"
+
+
+def _replace_variable_op(function: FunctionDef, node: Any, signature: Any) -> dict[str, str]:
+    """Rewrite one op in place, and return the new names of its outputs."""
+    inputs = data_inputs(node)
+    outputs = tensors_of(node, signature, signature.output_arg)
+    if not outputs:
+        # Of a write, only the values written are left to compile.
+        dtypes = [dtype for _, dtype in tensors_of(node, signature, signature.input_arg)]
+        written = AttrValue(list={"type": [FLOAT if dtype == RESOURCE else dtype for dtype in dtypes]})
+        _become(node, "IdentityN", inputs, T=written)
+        return {}
+    name, dtype = outputs[0]
+    cast = {"SrcT": AttrValue(type=FLOAT), "DstT": AttrValue(type=dtype)}
+    if node.op == "ReadVariableOp":
+        _become(node, "Cast", inputs, **cast)
+        return {name: f"{node.name}:y:0"}
+    if node.op == "VariableShape":
+        _become(node, "Shape", inputs, T=AttrValue(type=FLOAT), out_type=AttrValue(type=dtype))
+    elif node.op == "VarIsInitializedOp":
+        true = AttrValue(tensor={"dtype": dtype, "bool_val": [True]})
+        _become(node, "Const", [], dtype=AttrValue(type=dtype), value=true)
+    elif node.op == "ResourceGather":
+        table = function.node_def.add(name=f"{node.name}/table", op="Cast", input=inputs[:1], attr=cast)
+        batch_dims = node.attr["batch_dims"].i
+        axis = add_constant(function, f"{node.name}/axis", batch_dims)
+        _become(
+            node,
+            "GatherV2",
+            [f"{table.name}:y:0", inputs[1], axis],
+            Tparams=AttrValue(type=dtype),
+            Tindices=AttrValue(type=node.attr["Tindices"].type),
+            Taxis=AttrValue(type=INT32),
+            batch_dims=AttrValue(i=batch_dims),
+        )
+    else:
+        raise CannotAsk(f"'{node.name}' ({node.op}) needs a resource that only a device can hold")
+    return {name: f"{node.name}:output:0"}
+
+
+def _become(node: Any, op: str, inputs: list[str], **attributes: AttrValue) -> None:
+    node.op = op
+    node.input[:] = [*inputs, *(name for name in node.input if name.startswith("^"))]
+    node.ClearField("attr")
+    for name, value in attributes.items():
+        node.attr[name].CopyFrom(value)

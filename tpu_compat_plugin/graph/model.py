@@ -6,23 +6,30 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from tpu_compat_plugin.graph.attributes import decode_attribute
+from tpu_compat_plugin.graph.attributes import Attributes
 from tpu_compat_plugin.graph.logged import LoggedGraph
 from tpu_compat_plugin.graph.origin import Place
-from tpu_compat_plugin.targets import op_signature
 
 ARGUMENT = "_Arg"
+LOOP_OPS = frozenset({"While", "StatelessWhile", "XlaWhile"})
+BRANCH_OPS = frozenset({"If", "StatelessIf", "XlaIf", "Case", "StatelessCase"})
+CALL_OPS = frozenset({"PartitionedCall", "StatefulPartitionedCall", "TPUPartitionedCall"})
+
+
+class MalformedGraph(Exception):
+    """Something that no TensorFlow would have written. The message is the cause."""
 
 
 class Node:
     """One op. Input `i` is output `port(i)` of `inputs[i]`."""
 
-    __slots__ = ("body", "controls", "inputs", "name", "op", "ports", "proto")
+    __slots__ = ("attrs", "body", "controls", "inputs", "name", "op", "ports")
 
-    def __init__(self, name: str, op: str, proto: Any, body: Body) -> None:
+    def __init__(self, name: str, op: str, attrs: Attributes, body: Body) -> None:
         self.name = name
         self.op = op
-        self.proto = proto
+        # Shared by all nodes of this op with the same attributes.
+        self.attrs = attrs
         self.body = body
         self.inputs: Sequence[Node] = ()
         # None when every input is a first output, as nearly all are.
@@ -47,11 +54,7 @@ class Node:
 
     def attr(self, name: str, missing: Any = None) -> Any:
         """An attribute as a plain value, or the op's default for it if the file leaves it out."""
-        attributes = self.proto.attr
-        if name in attributes:
-            return decode_attribute(attributes[name])
-        signature = op_signature(self.op)
-        return signature.defaults.get(name, missing) if signature else missing
+        return self.attrs.get(name, missing)
 
 
 Edge = tuple[Node, int]
@@ -59,7 +62,7 @@ Edge = tuple[Node, int]
 
 @dataclass(eq=False, repr=False)
 class Body:
-    """The top level, a function, or the body or condition of a TF1 loop."""
+    """The top level, a function, or a TF1 loop."""
 
     # Unique in the graph; empty for the top level.
     id: str
@@ -73,6 +76,10 @@ class Body:
     # Nodes that run for their effects.
     effects: list[Node] = field(default_factory=list)
     must_compile: bool = False
+    # For a TF1 loop, whose condition is part of its body: the node that decides whether to go on.
+    predicate: Node | None = None
+    # For a TF1 loop: the variables that TensorFlow raised an error before connecting.
+    unconnected: list[int] = field(default_factory=list)
 
 
 @dataclass(eq=False, repr=False)
@@ -84,11 +91,17 @@ class Graph:
     callees: dict[Node, dict[str, Body]]
     # Nodes in the file, those of functions included.
     node_count: int
+    # Every op type in the bodies.
+    ops: frozenset[str]
     by_function: dict[str | None, dict[str, Node]]
 
     def nodes(self) -> Iterator[Node]:
         for body in self.bodies.values():
             yield from body.nodes
+
+    def is_call(self, node: Node) -> bool:
+        """True for a plain call, which the compiler inlines."""
+        return node in self.callees and (node.op in CALL_OPS or node.op in self.bodies)
 
     def find(self, place: Place) -> Node | None:
         return self.by_function.get(place.function, {}).get(place.node)

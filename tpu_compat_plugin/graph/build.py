@@ -1,0 +1,186 @@
+"""Parses a logged graph into the model."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any
+
+from google.protobuf.message import DecodeError
+
+from tpu_compat_plugin.errors import InputError
+from tpu_compat_plugin.graph.attributes import AttributeCache, DType, FunctionName
+from tpu_compat_plugin.graph.frames import ENTER_OPS, extract_loops
+from tpu_compat_plugin.graph.logged import LoggedGraph
+from tpu_compat_plugin.graph.model import ARGUMENT, Body, Edge, Graph, MalformedGraph, Node
+from tpu_compat_plugin.graph.ordering import dependencies_first, sort_nodes
+from tpu_compat_plugin.graph.ports import MAX_PORTS, first_port
+from tpu_compat_plugin.graph.wiring import check_wiring
+from tpu_compat_plugin.graph.wire import WireGraph
+from tpu_compat_plugin.limits import MAX_NESTING, MAX_NODES
+
+
+def build_graph(logged: LoggedGraph) -> Graph:
+    """Functions that nothing calls are counted, but left out."""
+    try:
+        return _Builder(logged).build()
+    except (DecodeError, UnicodeDecodeError) as error:
+        raise InputError(logged.path, "the graph is not a valid GraphDef") from error
+    except MalformedGraph as error:
+        raise InputError(logged.path, str(error)) from error
+
+
+class _Builder:
+    def __init__(self, logged: LoggedGraph) -> None:
+        self.logged = logged
+        self.wire = WireGraph.FromString(logged.graph_def)
+        self.functions = {function.signature.name: function for function in self.wire.library.function}
+        self.attributes = AttributeCache()
+        self.bodies: dict[str, Body] = {}
+        self.unbuilt: list[Body] = []
+        self.callees: dict[Node, dict[str, Body]] = {}
+        self.by_function: dict[str | None, dict[str, Node]] = {}
+        self.ops: set[str] = set()
+        # The functions that a node runs, by the identity of its shared attributes.
+        self.roles: dict[int, dict[str, Body]] = {}
+
+    def build(self) -> Graph:
+        count = len(self.wire.node) + sum(len(function.node) for function in self.functions.values())
+        if count > MAX_NODES:
+            raise MalformedGraph(f"the graph has {count:,} nodes; the limit is {MAX_NODES:,}")
+        if "" in self.functions:
+            raise MalformedGraph("a function has no name")
+        top = self.bodies[""] = Body("", None)
+        self._finish(top, self._add_nodes(top, self.wire.node))
+        while self.unbuilt:
+            self._build_function(self.unbuilt.pop())
+        self._check_nesting(top)
+        graph = Graph(self.logged, top, self.bodies, self.callees, count, frozenset(self.ops), self.by_function)
+        check_wiring(graph)
+        return graph
+
+    def _build_function(self, body: Body) -> None:
+        function = self.functions[body.id]
+        attributes = self.attributes[("", *function.attr)]
+        body.must_compile = bool(attributes.get("_XlaMustCompile"))
+        recorded = {entry.index: self.attributes[("", *entry.attributes.attr)] for entry in function.arg_attr}
+        for index, argument in enumerate(function.signature.input_arg):
+            attrs = {**recorded.get(index, {}), "T": DType(argument.type)}
+            body.arguments.append(Node(argument.name, ARGUMENT, attrs, body))
+        by_name = self._add_nodes(body, function.node)
+        returned = {entry.name: entry.edge for entry in function.ret}
+        for output in function.signature.output_arg:
+            edge = returned.get(output.name, output.name)
+            body.results.append(_resolve(edge, by_name, f"function {body.id!r}"))
+        for entry in function.control_ret:
+            body.effects.append(_resolve(entry.edge, by_name, f"function {body.id!r}")[0])
+        self._finish(body, by_name)
+
+    def _add_nodes(self, body: Body, protos: Sequence[Any]) -> dict[str, Node]:
+        nodes, attributes = body.nodes, self.attributes
+        nodes += body.arguments
+        by_name = {node.name: node for node in nodes}
+        in_order = True
+        waiting: list[tuple[Node, list[str]]] = []
+        ops: dict[str, str] = {}
+        for proto in protos:
+            op = proto.op
+            node = Node(proto.name, ops.setdefault(op, op), attributes[(op, *proto.attr[:])], body)
+            names = proto.input[:]
+            if names:
+                try:
+                    node.inputs = [by_name[name] for name in names]
+                except KeyError:
+                    if not _link_known(node, names, by_name):
+                        in_order = False
+                        waiting.append((node, names))
+            by_name[node.name] = node
+            nodes.append(node)
+        if len(by_name) < len(nodes):
+            repeated = next(node for node in nodes if by_name[node.name] is not node)
+            raise MalformedGraph(f"two nodes are named {repeated.name!r}")
+        for node, names in waiting:
+            _link(node, names, by_name)
+        if not in_order:
+            body.nodes = sort_nodes(nodes)
+        self.ops.update(ops)
+        return by_name
+
+    def _finish(self, body: Body, by_name: dict[str, Node]) -> None:
+        self.by_function[body.function] = by_name
+        roles = self.roles
+        for node in body.nodes:
+            callees = roles.get(id(node.attrs))
+            if callees is None:
+                callees = roles[id(node.attrs)] = self._find_callees(node)
+            if callees:
+                self.callees[node] = callees
+        if self.ops & ENTER_OPS:
+            self.ops.add("While")
+            for loop, loop_body in extract_loops(body, by_name).items():
+                if self.bodies.setdefault(loop_body.id, loop_body) is not loop_body:
+                    raise MalformedGraph(f"a function and a loop are both named {loop_body.id!r}")
+                self.callees[loop] = {"body": loop_body}
+
+    def _find_callees(self, node: Node) -> dict[str, Body]:
+        names = {"f": node.op} if node.op in self.functions else {}
+        for role, value in node.attrs.items():
+            if isinstance(value, FunctionName) and value and not role.startswith("_"):
+                names[role] = value
+            elif isinstance(value, tuple) and value and isinstance(value[0], FunctionName):
+                names.update((f"{role}[{index}]", name) for index, name in enumerate(value))
+        if node.op == "SymbolicGradient":
+            # Its function may be a primitive op.
+            names = {role: name for role, name in names.items() if name in self.functions}
+        return {role: self._function(str(name), node) for role, name in sorted(names.items())}
+
+    def _function(self, name: str, caller: Node) -> Body:
+        if name not in self.functions:
+            raise MalformedGraph(f"node {caller.name!r} calls the function {name!r}, which the graph lacks")
+        if name not in self.bodies:
+            self.bodies[name] = Body(name, name)
+            self.unbuilt.append(self.bodies[name])
+        return self.bodies[name]
+
+    def _check_nesting(self, top: Body) -> None:
+        called: dict[Body, list[Body]] = {body: [] for body in self.bodies.values()}
+        for node, callees in self.callees.items():
+            called[node.body] += callees.values()
+        depths: dict[Body, int] = {}
+        recursive = "the function {0.id!r} calls itself, which XLA cannot compile".format
+        for body in dependencies_first([top], called.__getitem__, recursive):
+            depths[body] = max((depths[callee] + 1 for callee in called[body]), default=0)
+        if depths[top] > MAX_NESTING:
+            raise MalformedGraph(f"calls, branches and loops are nested more than {MAX_NESTING} deep")
+
+
+def _resolve(edge: str, by_name: dict[str, Node], reader: str) -> Edge:
+    """Reads `node`, `node:port` or, as functions spell it, `node:output:index`."""
+    name, _, rest = edge.partition(":")
+    output, _, index = rest.rpartition(":")
+    source = by_name.get(name)
+    if source is None:
+        raise MalformedGraph(f"{reader} reads from {name!r}, which the graph lacks")
+    if not index.isdecimal():
+        output, index = rest, "0"
+    if len(index) > len(str(MAX_PORTS)):
+        raise MalformedGraph(f"{reader} reads from {edge!r}, which the graph lacks")
+    return source, int(index) + (first_port(source, output) if output else 0)
+
+
+def _link(node: Node, names: list[str], by_name: dict[str, Node]) -> None:
+    reader = f"node {node.name!r}"
+    edges = [_resolve(name, by_name, reader) for name in names if not name.startswith("^")]
+    node.inputs = [source for source, _ in edges]
+    ports = [port for _, port in edges]
+    node.ports = ports if any(ports) else None
+    if len(edges) < len(names):
+        node.controls = [_resolve(name[1:], by_name, reader)[0] for name in names if name.startswith("^")]
+
+
+def _link_known(node: Node, names: list[str], by_name: dict[str, Node]) -> bool:
+    """Links a node, unless the file lists one of its inputs after it."""
+    try:
+        _link(node, names, by_name)
+    except MalformedGraph:
+        return False
+    return True

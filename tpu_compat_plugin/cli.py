@@ -17,8 +17,8 @@ from tpu_compat_plugin.targets import TARGET_NAMES
 
 _PATH_HELP = "a logdir, event file, SavedModel, .pb, .pbtxt or .meta; a URL needs the `remote` extra"
 _STATUSES = (
-    "exit status: 0 if nothing fails; 1 for an error or an `undecided` finding that is neither ignored nor in "
-    "the baseline; 2 if some input could not be read or held no graph"
+    "exit status: 0 if nothing fails; 1 for an error or an `undecided` finding that is neither ignored "
+    "nor in the baseline; 2 if some input could not be read or held no graph"
 )
 _INTERRUPTED = 130
 
@@ -29,6 +29,20 @@ class _Version(argparse.Action):
 
         print(f"tpu-compat {version('tpu-compat')}")
         parser.exit()
+
+
+def _positive(text: str) -> int:
+    if not text.isdecimal() or int(text) == 0:
+        raise argparse.ArgumentTypeError(f"{text!r} is not a whole number above 0")
+    return int(text)
+
+
+def _shape(text: str) -> tuple[str, tuple[int, ...]]:
+    name, _, shape = text.rpartition("=")
+    sizes = shape.replace(",", " ").split()
+    if not name or not all(size.isdecimal() for size in sizes):
+        raise argparse.ArgumentTypeError(f"{text!r} is not of the form INPUT=2,128")
+    return name, tuple(map(int, sizes))
 
 
 def _parser() -> argparse.ArgumentParser:
@@ -46,17 +60,28 @@ def _parser() -> argparse.ArgumentParser:
             name, help=summary, description=f"{summary.capitalize()}.", epilog=epilog
         )
         add = subparser.add_argument
-        add("--target", choices=TARGET_NAMES, help="where the graph is to run (default: tpu)")
-        add(
-            "--tf-version",
-            metavar="V",
-            help="the TensorFlow version whose tables to use (default: the newest)",
-        )
+        # `verify` is for whichever compiler its Python has.
+        if name != "verify":
+            add("--target", choices=TARGET_NAMES, help="where the graph is to run (default: tpu)")
+            add(
+                "--tf-version",
+                metavar="V",
+                help="the TensorFlow version whose tables to use (default: newest)",
+            )
+            add(
+                "--config",
+                metavar="FILE",
+                help="read [tool.tpu-compat] here, not in the nearest pyproject.toml",
+            )
+            add(
+                "--color",
+                choices=("auto", "always", "never"),
+                default="auto",
+                help="(default: on a terminal)",
+            )
         if formats:
             add("--format", choices=formats, default="text", help="(default: text)")
         add("-o", "--output", metavar="FILE", help="write here, replacing the file whole or not at all")
-        add("--config", metavar="FILE", help="read [tool.tpu-compat] here, not in the nearest pyproject.toml")
-        add("--color", choices=("auto", "always", "never"), default="auto", help="(default: on a terminal)")
         add("--debug", action="store_true", help="log the traceback of any fault in tpu-compat")
         return subparser
 
@@ -69,7 +94,19 @@ def _parser() -> argparse.ArgumentParser:
     )
 
     verify = command("verify", "ask the real compiler, and set its answer beside ours", ("text", "json"))
-    verify.add_argument("path", metavar="PATH", help=_PATH_HELP)
+    add = verify.add_argument
+    add("path", metavar="PATH", help=_PATH_HELP)
+    add("--python", metavar="EXE", help="a Python with tensorflow-tpu, or else with tensorflow")
+    add("--size", type=_positive, default=8, metavar="N", help="the size of unknown dimensions (default: 8)")
+    add(
+        "--shape",
+        type=_shape,
+        action="append",
+        default=[],
+        metavar="INPUT=2,128",
+        help="the shape of one input",
+    )
+    add("--timeout", type=_positive, default=600, metavar="SECONDS", help="for each graph (default: 600)")
 
     explain = command("explain", "explain a rule, an op, or the error of a failed run", ())
     explain.add_argument(

@@ -18,6 +18,10 @@ class InputError(Exception):
         return f"{self.path}: {self.cause}"
 
 
+class UnreadableError(InputError):
+    """A file that could not be opened or fetched. Trying again may work."""
+
+
 class NoGraphError(InputError):
     """A readable input that holds no TensorFlow op graph. The cause says what to do about it."""
 

@@ -15,7 +15,7 @@ from tpu_compat_plugin.readers.storage import Storage, read_bytes
 
 _INSTALLED = re.compile(r".*/(?:site|dist)-packages/(.*)")
 _PLUMBING = re.compile(
-    r"^<|/lib/python[\d.]+/(?!(?:site|dist)-packages/)|/tensorflow/python/|__autograph_generated"
+    r"^<|/lib/python[\d.]+/(?!(?:site|dist)-packages/)|/tensorflow/(?:python|core)/|__autograph_generated"
 )
 
 

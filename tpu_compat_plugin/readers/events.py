@@ -5,13 +5,13 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator, Sequence
 from functools import partial
-from typing import Any, NamedTuple
+from typing import Any, BinaryIO, NamedTuple
 
 from google.protobuf.message import DecodeError
 from google_crc32c import value as crc32c
 from tensorboard.compat.proto.event_pb2 import Event
 
-from tpu_compat_plugin.errors import InputError
+from tpu_compat_plugin.errors import InputError, UnreadableError
 from tpu_compat_plugin.graph.logged import LoggedGraph
 from tpu_compat_plugin.readers import payloads
 from tpu_compat_plugin.readers.records import FRAME_BYTES, HEADER_BYTES, read_records
@@ -79,14 +79,14 @@ class EventFile:
                     self._forget()
                 self.problems, self.unfinished = [], None
                 self._read_new_records(file)
-                self._scanned = True
                 self._examine_tail(file)
         except InputError as error:
             self.problems = [error.with_traceback(None)]
+        self._scanned = not any(isinstance(problem, UnreadableError) for problem in self.problems)
         if self._damaged:
             self.problems.insert(0, self._damaged)
 
-    def _ends_as_before(self, file: Any) -> bool:
+    def _ends_as_before(self, file: BinaryIO) -> bool:
         """Tells a file that grew from one that was overwritten by a longer one."""
         if self._last_record is None:
             return True
@@ -98,7 +98,7 @@ class EventFile:
         except InputError:
             return False
 
-    def _read_new_records(self, file: Any) -> None:
+    def _read_new_records(self, file: BinaryIO) -> None:
         offset, payload = -1, b""
         try:
             for offset, payload, intact in read_records(
@@ -133,7 +133,7 @@ class EventFile:
             source = Source(self._run, tag, self._entry.path, stamp, partial(self._load, offset, end, tag))
             self.newest[tag] = Sighting(event.wall_time, source)
 
-    def _examine_tail(self, file: Any) -> None:
+    def _examine_tail(self, file: BinaryIO) -> None:
         if self._offset == self._entry.size:
             return
         file.seek(self._offset)

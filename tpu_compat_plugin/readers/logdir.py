@@ -5,11 +5,11 @@ from __future__ import annotations
 from collections import deque
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from itertools import chain
 
 from tpu_compat_plugin.errors import InputError
-from tpu_compat_plugin.readers import missing
 from tpu_compat_plugin.readers.graph_file import SAVED_MODEL_NAMES
-from tpu_compat_plugin.readers.run import RunReader, may_hold_graph, natural_order
+from tpu_compat_plugin.readers.run import RunContents, RunReader, load_runs, may_hold_graph, natural_order
 from tpu_compat_plugin.readers.source import Result, naming_errors
 from tpu_compat_plugin.readers.storage import Entry, Storage
 
@@ -20,8 +20,8 @@ _SAVED_MODEL_PARTS = ("assets", "assets.extra", "debug", "variables")
 class Listing:
     # The files that may hold a graph, by run.
     runs: dict[str, list[Entry]] = field(default_factory=dict)
-    # Directories that could not be listed, by the name that their run would have.
-    problems: dict[str, InputError] = field(default_factory=dict)
+    # Directories that could not be listed.
+    problems: list[InputError] = field(default_factory=list)
 
 
 def list_runs(storage: Storage, logdir: str) -> Listing:
@@ -38,7 +38,7 @@ def list_runs(storage: Storage, logdir: str) -> Listing:
                 visited.add(identity)
                 children = storage.children(directory)
         except InputError as error:
-            listing.problems[run] = error
+            listing.problems.append(error)
             continue
         files = [child for child in children if not child.is_directory and may_hold_graph(child.name)]
         if files:
@@ -62,18 +62,5 @@ def _subdirectories(run: str, children: list[Entry]) -> list[Entry]:
 
 def read_logdir(storage: Storage, logdir: str) -> Iterator[Result]:
     listing = list_runs(storage, logdir)
-    yield from listing.problems.values()
-    found = bool(listing.problems)
-    has_keras_layers = False
-    unfinished: list[InputError] = []
-    for run, files in listing.runs.items():
-        reader = RunReader(storage, run)
-        contents = reader.scan(files)
-        has_keras_layers |= contents.has_keras_layers
-        unfinished += reader.unfinished_files()
-        for result in contents.load():
-            found = True
-            yield result
-    if not found:
-        yield from unfinished
-        yield missing.no_graph(logdir, "keras" if has_keras_layers else "nothing")
+    runs = (RunReader(storage, run).scan(files) for run, files in listing.runs.items())
+    return load_runs(logdir, chain([RunContents(problems=listing.problems)], runs))

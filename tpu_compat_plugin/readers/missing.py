@@ -27,7 +27,8 @@ _CAUSES: dict[Found, str] = {
     ),
     "empty-trace": (
         "holds a trace with no `tf.function` in it. `tf.summary.trace_on` misses a function that has "
-        f"`jit_compile=True`, that raises, or that an earlier trace recorded. Instead, {_IMPORT}, call {_CAPTURE}."
+        f"`jit_compile=True`, that raises, or that an earlier trace recorded. "
+        f"Instead, {_IMPORT}, call {_CAPTURE}."
     ),
 }
 

@@ -25,6 +25,7 @@ RUN_GRAPH_TAG = "graph"
 
 # `versions { producer: 22 }`, with which PyTorch and tensorboardX end every graph.
 _FOREIGN_ENDING = b"\x22\x02\x08\x16"
+_ARGUMENTS_AND_RESULTS = frozenset({"_Arg", "_DeviceArg", "_Retval", "_DeviceRetval"})
 _CALLS = frozenset({"PartitionedCall", "StatefulPartitionedCall"})
 
 
@@ -67,7 +68,7 @@ def require_tensorflow_graph(graph_def: bytes, path: str) -> None:
 
 def _is_eager_op(graph: Any) -> bool:
     """Eager execution wraps each op in a function of its own, and a trace records those too."""
-    ops = [node.op for node in graph.node if node.op not in ("_Arg", "_Retval")]
+    ops = [node.op for node in graph.node if node.op not in _ARGUMENTS_AND_RESULTS]
     return len(ops) <= 1 and _CALLS.isdisjoint(ops)
 
 

@@ -53,6 +53,3 @@ class RemoteStorage:
     def open(self, path: str) -> BinaryIO:
         with _as_os_errors():
             return cast(BinaryIO, self._files.open(path, "rb"))
-
-    def require_inside(self, path: str) -> None:
-        """Only the CLI reads through fsspec, and it has no bounds."""

@@ -1,11 +1,12 @@
-"""Chooses the graphs of one directory: the newest of each tag, less the copies that training leaves behind."""
+"""Chooses the graphs of one directory: the newest of each tag, less the copies that training leaves."""
 
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import partial
+from typing import TypeVar
 
 from tpu_compat_plugin.errors import InputError, NoGraphError
 from tpu_compat_plugin.graph.logged import LoggedGraph
@@ -17,6 +18,7 @@ from tpu_compat_plugin.readers.records import HEADER_BYTES, declared_length
 from tpu_compat_plugin.readers.source import Result, Source
 from tpu_compat_plugin.readers.storage import Entry, Storage
 
+_Loaded = TypeVar("_Loaded")
 _COPIES_OF_RUN_GRAPH = ("graph.pbtxt", "graph.pb")
 _NOT_GRAPHS = (".xplane.pb", "keras_metadata.pb", "fingerprint.pb", "_debug_info.pb", ".profile-empty")
 
@@ -42,28 +44,25 @@ class RunContents:
     sources: list[Source] = field(default_factory=list)
     problems: list[InputError] = field(default_factory=list)
     has_keras_layers: bool = False
+    # Event files that stop inside a record. Only worth a mention when no graph is found.
+    unfinished: list[InputError] = field(default_factory=list)
 
-    def load(self) -> Iterator[Result]:
+    def load(
+        self, load: Callable[[Source], Sequence[_Loaded | InputError]]
+    ) -> Iterator[_Loaded | InputError]:
         yield from self.problems
-        empty_traces: list[Result] = []
+        empty_trace = None
         has_graph = False
         for source in self.sources:
-            for result in source.load():
-                has_graph = has_graph or isinstance(result, LoggedGraph)
-                if is_empty_trace(result):
-                    empty_traces.append(result)
+            for result in load(source):
+                if isinstance(result, NoGraphError) and result.found == "empty-trace":
+                    empty_trace = result
                 else:
+                    has_graph = has_graph or not isinstance(result, InputError)
                     yield result
-        if self.wants_empty_traces_reported(has_graph):
-            yield from empty_traces[:1]
-
-    def wants_empty_traces_reported(self, has_graph: bool) -> bool:
-        """Keras's profiler leaves empty traces that nobody asked for."""
-        return not has_graph and not self.has_keras_layers
-
-
-def is_empty_trace(result: Result) -> bool:
-    return isinstance(result, NoGraphError) and result.found == "empty-trace"
+        # Keras's profiler leaves empty traces that nobody asked for.
+        if empty_trace and not has_graph and not self.has_keras_layers:
+            yield empty_trace
 
 
 class RunReader:
@@ -100,15 +99,13 @@ class RunReader:
             file = self._event_files[entry.path]
             file.scan(entry)
             contents.problems += file.problems
+            contents.unfinished += [file.unfinished] if file.unfinished else []
             contents.has_keras_layers |= file.has_keras_layers
             for tag, sighting in file.newest.items():
                 if tag not in newest or sighting.wall_time >= newest[tag].wall_time:
                     newest[tag] = sighting
         contents.sources = [newest[tag].source for tag in sorted(newest, key=natural_order)]
         return contents
-
-    def unfinished_files(self) -> list[InputError]:
-        return [file.unfinished for file in self._event_files.values() if file.unfinished]
 
     def _read_if_graph(self, entry: Entry) -> list[LoggedGraph]:
         try:
@@ -127,12 +124,18 @@ def read_file(storage: Storage, path: str) -> Iterator[Result]:
     if not has_records and not _is_event_file(entry.name):
         yield from Source(".", entry.name, path, entry, partial(read_graph_file, storage, path, ".")).load()
         return
-    reader = RunReader(storage, ".")
-    contents = reader.scan_events([entry])
-    found = False
-    for result in contents.load():
-        found = True
-        yield result
+    yield from load_runs(path, [RunReader(storage, ".").scan_events([entry])])
+
+
+def load_runs(path: str, runs: Iterable[RunContents]) -> Iterator[Result]:
+    found = has_keras_layers = False
+    unfinished: list[InputError] = []
+    for contents in runs:
+        has_keras_layers |= contents.has_keras_layers
+        unfinished += contents.unfinished
+        for result in contents.load(Source.load):
+            found = True
+            yield result
     if not found:
-        yield from reader.unfinished_files()
-        yield missing.no_graph(path, "keras" if contents.has_keras_layers else "nothing")
+        yield from unfinished
+        yield missing.no_graph(path, "keras" if has_keras_layers else "nothing")

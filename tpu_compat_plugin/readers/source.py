@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 
 from google.protobuf.message import DecodeError
 
-from tpu_compat_plugin.errors import InputError
+from tpu_compat_plugin.errors import InputError, UnreadableError
 from tpu_compat_plugin.graph.logged import LoggedGraph
 
 Result = LoggedGraph | InputError
@@ -20,7 +20,7 @@ def naming_errors(path: str) -> Iterator[None]:
     try:
         yield
     except OSError as error:
-        raise InputError(path, f"cannot be read: {error.strerror or repr(error)}") from error
+        raise UnreadableError(path, f"cannot be read: {error.strerror or repr(error)}") from error
     except (DecodeError, UnicodeDecodeError) as error:
         raise InputError(path, f"is damaged or cut short: {error}") from error
 

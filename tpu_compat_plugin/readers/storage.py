@@ -35,8 +35,10 @@ class Storage(Protocol):
 
     def open(self, path: str) -> BinaryIO: ...
 
-    def require_inside(self, path: str) -> None:
-        """Raises InputError if the path is out of bounds."""
+
+def _displayed_name(file: Path) -> str:
+    """Names become runs and tags, which must survive a trip through JSON and URLs."""
+    return file.name.encode(errors="backslashreplace").decode()
 
 
 class LocalStorage:
@@ -44,7 +46,7 @@ class LocalStorage:
         """With `confined_to`, links that lead out of that directory are refused. It may itself be a link."""
         self._root = confined_to
 
-    def require_inside(self, path: str) -> None:
+    def _require_inside(self, path: str) -> None:
         if self._root is not None and not Path(os.path.realpath(path)).is_relative_to(
             os.path.realpath(self._root)
         ):
@@ -63,11 +65,17 @@ class LocalStorage:
             raise OSError(errno.EINVAL, "Not a regular file")
         identity = (status.st_dev, status.st_ino)
         return Entry(
-            path, file.name, is_directory, status.st_size, status.st_mtime, identity, file.is_symlink()
+            path,
+            _displayed_name(file),
+            is_directory,
+            status.st_size,
+            status.st_mtime,
+            identity,
+            file.is_symlink(),
         )
 
     def children(self, directory: str) -> list[Entry]:
-        self.require_inside(directory)
+        self._require_inside(directory)
         entries = []
         for child in Path(directory).iterdir():
             try:
@@ -78,7 +86,7 @@ class LocalStorage:
         return entries
 
     def open(self, path: str) -> BinaryIO:
-        self.require_inside(path)
+        self._require_inside(path)
         self.entry(path)
         return Path(path).open("rb", buffering=_BUFFER_BYTES)
 

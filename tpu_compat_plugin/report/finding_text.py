@@ -32,7 +32,8 @@ def _headline(finding: Finding) -> str:
 
 def finding_line(finding: Finding, pen: Pen) -> str:
     where = _position(finding.source) if finding.source else describe_place(finding.node, finding.function)
-    return f"{pen(_headline(finding), SEVERITY_STYLES[finding.severity])} {pen(where, 'bold')}: {pen(finding.message)}"
+    headline = pen(_headline(finding), SEVERITY_STYLES[finding.severity])
+    return f"{headline} {pen(where, 'bold')}: {pen(finding.message)}"
 
 
 def finding_lines(finding: Finding, pen: Pen) -> list[str]:

@@ -22,7 +22,7 @@ _SCHEMA = "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sa
 
 def report_to_sarif(report: Report, paths: Sequence[str], triage: Triage) -> Json:
     """`paths` has the file of each graph, where findings with no source line are placed."""
-    results = []
+    results: list[Json] = []
     for graph_index, (graph, path) in enumerate(zip(report.graphs, paths, strict=True)):
         seen: Counter[str] = Counter()
         for index, finding in enumerate(graph.findings):

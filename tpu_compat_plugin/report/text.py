@@ -41,7 +41,7 @@ def render_text(report: Report, colour: bool, triage: Triage = NO_TRIAGE) -> str
             alike.setdefault(key, []).append(index)
     for first, *others in alike.values():
         graph = report.graphs[first]
-        heading = [_heading(graph, pen)]
+        heading = [graph_heading(graph, pen)]
         if others:
             heading += pen.paragraph(
                 "The same in: ", _some_names([report.graphs[i] for i in others]), "dim", "dim"
@@ -55,7 +55,7 @@ def render_text(report: Report, colour: bool, triage: Triage = NO_TRIAGE) -> str
     blocks.append(problem_lines(report.problems, pen))
     if report.graphs:
         blocks.append([_conclusion(report, triage, pen)])
-    return _join(blocks)
+    return join_blocks(blocks)
 
 
 def render_changes(changes: Sequence[GraphChange], colour: bool) -> str:
@@ -79,18 +79,20 @@ def render_changes(changes: Sequence[GraphChange], colour: bool) -> str:
         kind: sum(len(getattr(change.comparison, kind)) for change in changes)
         for kind in ("fixed", "new", "remaining")
     }
-    return _join([*blocks, [pen(", ".join(f"{number:,} {kind}" for kind, number in totals.items()), "bold")]])
+    return join_blocks(
+        [*blocks, [pen(", ".join(f"{number:,} {kind}" for kind, number in totals.items()), "bold")]]
+    )
 
 
 def problem_lines(problems: Iterable[InputError], pen: Pen) -> list[str]:
     return [f"{pen('not checked:', 'red')} {pen(str(problem))}" for problem in problems]
 
 
-def _join(blocks: Iterable[list[str]]) -> str:
+def join_blocks(blocks: Iterable[list[str]]) -> str:
     return "\n".join("\n".join(block) + "\n" for block in blocks if block)
 
 
-def _heading(graph: GraphReport, pen: Pen) -> str:
+def graph_heading(graph: GraphReport, pen: Pen) -> str:
     verdict = pen(graph.verdict, _VERDICT_STYLES[graph.verdict])
     return f"{pen(f'== {graph_name(graph)}', 'bold')} ({count(graph.node_count, 'node')}): {verdict}"
 
@@ -150,7 +152,7 @@ def _target(report: Report, pen: Pen) -> list[str]:
 
 
 def _conclusion(report: Report, triage: Triage, pen: Pen) -> str:
-    verdicts = Counter(graph.verdict for graph in report.graphs)
+    verdicts: Counter[str] = Counter(graph.verdict for graph in report.graphs)
     if len(report.graphs) == 1:
         verdict = report.graphs[0].verdict
         opening = pen(f"{verdict} for {report.target}", _VERDICT_STYLES[verdict])

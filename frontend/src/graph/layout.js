@@ -1,0 +1,158 @@
+// Lays out a scene from the inside out: an open box is as large as the level within it.
+
+/** @import {Box} from "../types.js" */
+/** @import {Wire} from "./arrange.js" */
+/** @import {Point, Rect, Size} from "./geometry.js" */
+/** @import {Face} from "./measure.js" */
+/** @import {Scene} from "./scene.js" */
+import { arrange } from "./arrange.js";
+import { routeBackEdges } from "./backEdges.js";
+import { boundsOf, moved } from "./geometry.js";
+import { BOX_HEIGHT, faceOf, OPENER_ROOM, widthOf } from "./measure.js";
+
+/**
+ * @typedef {Rect & {box: Box, face: Face, open: boolean, depth: number}} Placed
+ * @typedef {Wire & {ends: [Box, Box]}} PlacedWire
+ * @typedef {Rect & {kind: string, label: string}} Frame
+ * @typedef {Size & {boxes: Placed[], wires: PlacedWire[], frames: Frame[]}} Drawing
+ */
+
+const INSET = 18;
+const FRAME_INSET = 16;
+const FRAME_TITLE = 22;
+
+/**
+ * A finding's picture sheds neighbours, last first, until it can be read in the window.
+ * @param {Scene} scene
+ * @param {(size: Size) => boolean} isReadable
+ */
+export function layOut(scene, isReadable) {
+  const spare = scene.level.boxes.filter((box) => box.neighbour);
+  /** @type {Set<Box>} */
+  const hidden = new Set();
+  let drawing = layOutLevel(scene, 0, hidden);
+  for (const box of spare.reverse()) {
+    if (isReadable(drawing)) break;
+    drawing = layOutLevel(scene, 0, hidden.add(box));
+  }
+  return drawing;
+}
+
+/**
+ * @param {Scene} scene
+ * @param {number} depth
+ * @param {Set<Box>} hidden
+ * @returns {Drawing}
+ */
+function layOutLevel({ level, inner }, depth, hidden) {
+  const parts = [...level.boxes.entries()]
+    // Within a frame, what lies outside is already on screen.
+    .filter(([, box]) => !hidden.has(box) && !(depth > 0 && box.kind === "outside"))
+    .map(([index, box]) => {
+      const scene = inner.get(index);
+      const inside = scene && layOutLevel(scene, depth + 1, hidden);
+      const face = faceOf(box);
+      return { index, box, face, inside, size: inside ? frameSize(face, inside) : face };
+    });
+  const sizes = new Map(parts.map(({ index, size }) => [index, { width: size.width, height: size.height }]));
+  const edges = level.edges.filter(({ source, target }) => sizes.has(source) && sizes.has(target));
+  const groups = (level.frames ?? []).map((each) => ({
+    ...each,
+    boxes: each.boxes.filter((i) => sizes.has(i)),
+  }));
+
+  const { rects, wires } = arrange(sizes, edges, groups);
+  const rectOf = (/** @type {number} */ index) => /** @type {Rect} */ (rects.get(index));
+  const wiresAmong = (/** @type {number[]} */ boxes) =>
+    wires.filter(({ edge }) => boxes.includes(edge.source) && boxes.includes(edge.target));
+
+  const back = edges.filter(({ kind }) => kind === "back");
+  if (back.length) {
+    const loop = groups.find(({ boxes }) => boxes.includes(back[0].source))?.boxes ?? [...sizes.keys()];
+    const labels = wiresAmong(loop).flatMap(({ label }) => label ?? []);
+    wires.push(...routeBackEdges(back, rects, [...loop.map(rectOf), ...labels]));
+  }
+
+  /** @type {Drawing} */
+  const drawing = {
+    width: 0,
+    height: 0,
+    boxes: parts.map(({ index, box, face, inside }) => ({
+      ...rectOf(index),
+      box,
+      face,
+      open: !!inside,
+      depth,
+    })),
+    wires: wires.map((wire) => ({
+      ...wire,
+      ends: [level.boxes[wire.edge.source], level.boxes[wire.edge.target]],
+    })),
+    frames: groups.map(({ kind, label, boxes }) => {
+      return {
+        kind,
+        label,
+        ...outline([...boxes.map(rectOf), ...wiresAmong(boxes).flatMap(shapesOf)], label),
+      };
+    }),
+  };
+  for (const { index, inside } of parts) {
+    if (!inside) continue;
+    const { x, y, width } = rectOf(index);
+    const placed = shifted(inside, { x: x + (width - inside.width) / 2, y: y + BOX_HEIGHT + INSET / 2 });
+    drawing.boxes.push(...placed.boxes);
+    drawing.wires.push(...placed.wires);
+  }
+  const { x, y, width, height } = boundsOf([
+    ...rects.values(),
+    ...drawing.frames,
+    ...wires.flatMap(shapesOf),
+  ]);
+  return { ...shifted(drawing, { x: -x, y: -y }), width, height };
+}
+
+/**
+ * @param {Face} face
+ * @param {Size} inside
+ */
+function frameSize(face, inside) {
+  return {
+    width: Math.max(face.width + OPENER_ROOM, inside.width + 2 * INSET),
+    height: BOX_HEIGHT + inside.height + 1.5 * INSET,
+  };
+}
+
+/** @param {Wire} wire */
+const shapesOf = ({ points, label }) => (label ? [...points, label] : points);
+
+/**
+ * @param {Point[]} shapes
+ * @param {string} title
+ */
+function outline(shapes, title) {
+  const { x, y, width, height } = boundsOf(shapes);
+  return {
+    x: x - FRAME_INSET,
+    y: y - FRAME_INSET - FRAME_TITLE,
+    width: Math.max(width, widthOf(title) + FRAME_INSET) + 2 * FRAME_INSET,
+    height: height + FRAME_TITLE + 1.75 * FRAME_INSET,
+  };
+}
+
+/**
+ * @param {Drawing} drawing
+ * @param {Point} by
+ * @returns {Drawing}
+ */
+function shifted(drawing, by) {
+  return {
+    ...drawing,
+    boxes: drawing.boxes.map((box) => moved(box, by)),
+    frames: drawing.frames.map((frame) => moved(frame, by)),
+    wires: drawing.wires.map((wire) => ({
+      ...wire,
+      points: wire.points.map((point) => moved(point, by)),
+      label: wire.label && moved(wire.label, by),
+    })),
+  };
+}

@@ -1,0 +1,95 @@
+// The text on boxes and edges, and the room that it needs. The fonts are those of styles/graph.css.
+
+/** @import {Box, Edge, LoopVariable} from "../types.js" */
+import { grouped } from "../format.js";
+
+const FAMILY = "Roboto, system-ui, sans-serif";
+const TITLE_FONT = `500 13px ${FAMILY}`;
+const SMALL_FONT = `11px ${FAMILY}`;
+const WIDEST_TEXT = 170;
+const WIDEST_GROUP_TITLE = 230;
+const NARROWEST_BOX = 104;
+const NARROWEST_WITH_ROLE = 150;
+
+export const BOX_HEIGHT = 42;
+export const ROLE_HEIGHT = 18;
+export const PADDING = 12;
+export const ICON_ROOM = 24;
+export const OPENER_ROOM = 24;
+
+const context = /** @type {CanvasRenderingContext2D} */ (document.createElement("canvas").getContext("2d"));
+
+/**
+ * @param {string} text
+ * @param {string} [font]
+ */
+export function widthOf(text, font = SMALL_FONT) {
+  context.font = font;
+  return Math.ceil(context.measureText(text).width);
+}
+
+/**
+ * Keeps the end, which is what tells names apart.
+ * @param {string} text
+ * @param {number} width
+ * @param {string} [font]
+ */
+export function shorten(text, width, font) {
+  if (widthOf(text, font) <= width) return text;
+  let tail = text.slice(-Math.ceil(width / 3));
+  while (tail && widthOf(`…${tail}`, font) > width) tail = tail.slice(1);
+  const slash = tail.indexOf("/");
+  return `…${slash > 0 && slash < tail.length / 2 ? tail.slice(slash) : tail}`;
+}
+
+/** @param {Box} box */
+export function iconOf({ kind, status, level }) {
+  if (kind === "outside") return undefined;
+  if (level !== null) return kind;
+  return status === "supported" || status === "unsupported" ? undefined : status;
+}
+
+/** @param {Box} box */
+function inlinedText({ inlined: { constant = 0, variable = 0 } = {} }) {
+  const count = (/** @type {number} */ n, /** @type {string} */ word) => (n > 1 ? `${n} ${word}` : word);
+  return [variable && count(variable, "var"), constant && count(constant, "const")]
+    .filter(Boolean)
+    .join(", ");
+}
+
+/** @typedef {{title: string, detail: string, inlined: string, width: number, height: number}} Face */
+
+/**
+ * @param {Box} box
+ * @returns {Face}
+ */
+export function faceOf(box) {
+  if (box.kind === "outside") {
+    const title = shorten(box.label, WIDEST_TEXT);
+    return { title, detail: "", inlined: "", width: widthOf(title) + 2 * PADDING, height: 24 };
+  }
+  const title = shorten(box.label, box.node === null ? WIDEST_GROUP_TITLE : WIDEST_TEXT, TITLE_FONT);
+  const where =
+    box.level !== null && { host: " · on host", mixed: " · partly on host" }[box.status.toString()];
+  const detail = shorten(box.detail, WIDEST_TEXT) + (where || "");
+  const inlined = inlinedText(box) && `+ ${inlinedText(box)}`;
+  const text = Math.max(widthOf(title, TITLE_FONT) + (inlined ? widthOf(inlined) + 6 : 0), widthOf(detail));
+  const extras = (iconOf(box) ? ICON_ROOM : 0) + (box.level === null ? 0 : OPENER_ROOM);
+  const width = Math.max(
+    box.role ? NARROWEST_WITH_ROLE : NARROWEST_BOX,
+    text + extras + 2 * PADDING + (box.step ? 4 : 0),
+  );
+  return { title, detail, inlined, width, height: BOX_HEIGHT + (box.role ? ROLE_HEIGHT : 0) };
+}
+
+/** @param {Edge} edge */
+export function edgeText({ tensor, count, note }) {
+  if (count) return `${grouped(count)} tensors`;
+  if (!tensor) return note ?? "";
+  return (tensor.dynamic ? "~ " : "") + shorten(tensor.text, WIDEST_TEXT);
+}
+
+/** @param {LoopVariable} variable */
+export function variableLines({ name, enters, leaves }) {
+  return [name, `enters ${enters}`, `leaves ${leaves}`].map((line) => shorten(line, WIDEST_TEXT));
+}

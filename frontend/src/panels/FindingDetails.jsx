@@ -1,0 +1,67 @@
+/** @import {ComponentChildren} from "preact" */
+/** @import {Finding} from "../types.js" */
+import { grouped, place } from "../format.js";
+import { Icon } from "../widgets/Icon.jsx";
+import { Code, CopyButton, NodeName, Prose } from "../widgets/Text.jsx";
+import { LoopVariables, NodeLinks, Section, Sources } from "./sections.jsx";
+
+/** @param {{finding: Finding, onNode: (node: string) => void, children: ComponentChildren}} props */
+export function FindingDetails({ finding, onNode, children }) {
+  const repeated = finding.repeats > 1;
+  return (
+    <>
+      <div class="details-head">
+        <span class={`label tone-${finding.severity}`}>
+          <Icon name={finding.severity} label={finding.severity} />
+          {finding.rule}
+        </span>
+        {children}
+      </div>
+      <h2>
+        <Prose text={finding.message} />
+      </h2>
+      <Sources origin={finding} />
+      {finding.why && (
+        <Section title="Why">
+          <p>
+            <Prose text={finding.why} />
+          </p>
+        </Section>
+      )}
+      <Section title="Fix" action={<CopyButton text={finding.fix_code ?? finding.fix} />}>
+        <p>
+          <Prose text={finding.fix} />
+        </p>
+        {finding.fix_code && <Code code={finding.fix_code} />}
+      </Section>
+      <LoopVariables variables={finding.loop_variables} />
+      {finding.chain.length > 0 && (
+        <Section title="Chain">
+          <ol class={`chain tone-${finding.severity}`}>
+            {finding.chain.map((step) => (
+              <li>
+                <button onClick={() => onNode(step.node)}>
+                  <span class="link mono">
+                    <NodeName name={step.name} />
+                  </span>
+                  <span>
+                    <Prose text={step.note} />
+                  </span>
+                  <span class="muted">{step.source ? `${step.op} · ${place(step.source)}` : step.op}</span>
+                </button>
+              </li>
+            ))}
+          </ol>
+        </Section>
+      )}
+      {(repeated || !finding.chain.length) && finding.name && (
+        <NodeLinks
+          title={repeated ? `At ${grouped(finding.repeats)} nodes` : "Node"}
+          links={repeated ? finding.occurrences : [{ node: finding.node, name: finding.name }]}
+          total={finding.repeats}
+          onNode={onNode}
+        />
+      )}
+    </>
+  );
+}

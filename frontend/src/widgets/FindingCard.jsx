@@ -1,0 +1,24 @@
+/** @import {FindingRow} from "../types.js" */
+import { grouped, place } from "../format.js";
+import { Icon } from "./Icon.jsx";
+import { Prose, Tail } from "./Text.jsx";
+
+/** @param {{finding: FindingRow, selected?: boolean, onClick: () => void}} props */
+export function FindingCard({ finding, selected, onClick }) {
+  const where = finding.source ? place(finding.source) : finding.name;
+  return (
+    <li>
+      <button class="finding-card" aria-current={selected} onClick={onClick}>
+        <Icon name={finding.severity} label={finding.severity} />
+        <span class="message">
+          <Prose text={finding.message} />
+        </span>
+        <span class="meta">
+          <span class="rule">{finding.rule}</span>
+          {finding.repeats > 1 && <span>×{grouped(finding.repeats)}</span>}
+          <Tail text={where} />
+        </span>
+      </button>
+    </li>
+  );
+}

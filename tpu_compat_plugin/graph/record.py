@@ -5,6 +5,7 @@ Its three blobs are a JSON header, the GraphDef and a JSON table of origins. doc
 
 from __future__ import annotations
 
+import hashlib
 import json
 from collections.abc import Mapping, Sequence
 from dataclasses import astuple
@@ -96,6 +97,11 @@ class _StoredOrigins:
         self._blob = blob
         self._tag = tag
         self._path = path
+
+    @cached_property
+    def fingerprint(self) -> str:
+        """Equal for equal origins, so that identical captures are analysed once."""
+        return hashlib.sha256(self._blob).hexdigest()
 
     @cached_property
     def _table(self) -> dict[str, Any]:

@@ -1,0 +1,122 @@
+"""Learns the user's names for loop variables, and lets TensorFlow finish a loop whose shapes it refuses.
+
+A refused loop would otherwise leave no op behind, and hide every problem that comes after it.
+"""
+
+from __future__ import annotations
+
+import inspect
+import sys
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from types import FrameType
+from typing import Any
+
+import tensorflow as tf
+from tensorflow.python.autograph.operators import control_flow
+from tensorflow.python.ops import while_v2
+from tensorflow.python.util import nest
+
+from tpu_compat_plugin.capture.lines import Owner, owner_of
+from tpu_compat_plugin.capture.patching import wrapped
+from tpu_compat_plugin.capture.watcher import owner_of_code
+
+# A While op's first inputs are TensorFlow's own counter and bound.
+_FIRST_VARIABLE = 2
+
+
+@dataclass(frozen=True)
+class RefusedVariable:
+    name: str
+    enters: Any
+    # The tensor that the body hands back.
+    returned: Any
+    error: ValueError
+
+
+@dataclass
+class Loop:
+    # By the While op's input position.
+    names: dict[int, str] = field(default_factory=dict)
+    refused: list[RefusedVariable] = field(default_factory=list)
+
+
+class Loops:
+    """With `carry_on`, tracing goes past a refused loop. Otherwise the error is raised once its op exists."""
+
+    def __init__(self, carry_on: bool) -> None:
+        self.by_op: dict[Any, Loop] = {}
+        self._carry_on = carry_on
+        self._checked: dict[Any, Loop] = {}
+
+    @contextmanager
+    def watching(self) -> Iterator[None]:
+        with (
+            wrapped(control_flow, "_verify_single_loop_var", self._verify_for_autograph),
+            wrapped(while_v2, "_check_shapes_compat", self._check_shapes),
+            wrapped(while_v2, "_build_while_op", self._build),
+        ):
+            yield
+
+    def _verify_for_autograph(self, verify: Callable[..., None], name: str, shapes: bool, *rest: Any) -> None:
+        # tf.while_loop checks the same shapes again, once it has the whole body.
+        verify(name, shapes and not self._carry_on, *rest)
+
+    def _check_shapes(
+        self, check: Callable[..., None], results: Sequence[Any], shapes: list[Any], inputs: Sequence[Any]
+    ) -> None:
+        frame = sys._getframe(2)
+        loop = self._checked[frame.f_locals["body_graph"]] = Loop(_variable_names(frame))
+        for index, (result, shape, entering) in enumerate(zip(results, shapes, inputs, strict=False)):
+            try:
+                check([result], [shape], [entering])
+            except ValueError as error:
+                name = loop.names.get(_FIRST_VARIABLE + index, entering.op.name)
+                loop.refused.append(RefusedVariable(name, shape, result, error.with_traceback(None)))
+                # The op takes its output shapes from this list.
+                shapes[index] = shape.most_specific_compatible_shape(result.shape)
+
+    def _build(self, build: Callable[..., Any], inputs: Any, cond: Any, body: Any, **options: Any) -> Any:
+        outputs = build(inputs, cond, body, **options)
+        if loop := self._checked.pop(body, None):
+            self.by_op[outputs[0].op] = loop
+            if loop.refused and not self._carry_on:
+                raise loop.refused[0].error
+        return outputs
+
+
+def _variable_names(while_loop: FrameType) -> dict[int, str]:
+    """From the frame of `while_v2.while_loop`. A variable that holds a nest gives names such as `cache['k']`."""
+    variables = while_loop.f_locals["orig_loop_vars"]
+    names = _names_in_source(while_loop)
+    found = {}
+    leaves = nest.flatten_with_tuple_paths(list(variables), expand_composites=False)
+    position = _FIRST_VARIABLE
+    for (index, *keys), leaf in leaves:
+        if index < len(names) and names[index]:
+            found[position] = names[index] + "".join(f"[{key!r}]" for key in keys)
+        position += len(tf.nest.flatten(leaf, expand_composites=True))
+    return found
+
+
+def _names_in_source(while_loop: FrameType) -> list[str]:
+    body = while_loop.f_locals["body"]
+    if not inspect.isfunction(body := inspect.unwrap(body)):
+        return []
+    if body.__code__.co_filename == control_flow.__file__:
+        return _names_from_autograph(while_loop)
+    if owner_of_code(body.__code__.co_filename, body.__globals__) is Owner.PLUMBING:
+        return []
+    return list(body.__code__.co_varnames[: body.__code__.co_argcount])
+
+
+def _names_from_autograph(frame: FrameType | None) -> list[str]:
+    while frame is not None and owner_of(frame.f_code.co_filename) is Owner.PLUMBING:
+        if frame.f_code is control_flow._tf_while_stmt.__code__:
+            state = frame.f_locals
+            # AutoGraph adds variables of its own: a flag, and a position such as "<internal iterate>".
+            added = [""] * state["require_one_iteration"]
+            return added + ["" if name.startswith("<") else name for name in state["symbol_names"]]
+        frame = frame.f_back
+    return []

@@ -151,7 +151,8 @@ def write_labels(directory: Path, journal: Journal) -> None:
         if "skipped" in label:
             skipped[name] = label["skipped"]
         else:
-            cases[name] = {key: value for key, value in label.items() if key not in ("running", "source")}
+            fields = {key: value for key, value in label.items() if key not in ("running", "source")}
+            cases[name] = {"family": name.partition("-" if "-" in name else "_")[0], **fields}
     compiler = f"tensorflow-tpu {version('tensorflow-tpu')}, XLA_TPU_JIT"
     document = {"compiler": compiler, "cases": cases, "skipped": skipped}
     (directory / "labels.json").write_text(json.dumps(document, indent=1) + "\n", encoding="utf-8")

@@ -1,0 +1,1 @@
+"""Writes seeded random TensorFlow programs as Python source, without importing TensorFlow."""

@@ -1,0 +1,89 @@
+"""Applies templates to tensors."""
+
+from __future__ import annotations
+
+import math
+import re
+
+from tools.accuracy.generator.operands import NOMINAL_SIZE, fill, size, size_of
+from tools.accuracy.generator.program import Dim, Program, Shape, Tensor
+from tools.accuracy.generator.template import Template, choose, table
+
+MAX_RANK = 4
+MAX_ELEMENTS = 20_000
+
+COMMON_DTYPES = ("float16", "bfloat16", "float64", "int32", "int64")
+RARE_DTYPES = ("int8", "int16", "uint8", "uint16", "uint32", "uint64", "bool", "complex64", "complex128")
+
+
+def apply(program: Program, x: Tensor, group: str, same_rank: bool = False, **given: str) -> Tensor:
+    """Apply a random template of the group that fits; `x` itself if none is found."""
+    for _ in range(30):
+        template = Template.parse(program.pick(*table("ops")[group]))
+        rank = template.rank_for(x.rank)
+        if rank != x.rank and (same_rank or program.chance(0.5)):
+            continue
+        shape = shape_at_rank(x.shape, rank)
+        if not template.fits(shape):
+            continue
+        dims = {**template.dims(shape), "n": program.unknown(NOMINAL_SIZE)}
+        result = template.result_shape(program, shape, dims)
+        if len(result) <= MAX_RANK and 0 < math.prod(dim.size for dim in result) <= MAX_ELEMENTS:
+            return program.tensor(write(program, template, at_rank(program, x, rank), given), result)
+    return x
+
+
+def write(program: Program, template: Template, x: Tensor, given: dict[str, str]) -> str:
+    code = choose(program, template.code)
+    dims = template.dims(x.shape)
+    code = code.replace("#half", str(x.shape[-1].size // 2)) if x.shape else code
+    code = re.sub(r"#(\w)", lambda match: str(dims[match[1]].size), code)
+    sizes = {letter: size_of(program, x, axis) for letter, axis in template.axes(x.rank).items()}
+    if "dtype" in given:
+        sizes["t"] = program.let("t", f"tf.cast({x.name}, tf.{given['dtype']})")
+        code = f"tf.cast({code}, tf.float32)"
+    return fill(program, code, x, **sizes)
+
+
+def shape_at_rank(shape: Shape, rank: int) -> Shape:
+    return shape[:rank] + (Dim(2),) * (rank - len(shape))
+
+
+def at_rank(program: Program, x: Tensor, rank: int) -> Tensor:
+    shape = shape_at_rank(x.shape, rank)
+    if x.rank > rank:
+        return program.tensor(f"tf.reduce_mean({x.name}, {list(range(rank, x.rank))})", shape)
+    if x.rank < rank:
+        added = rank - x.rank
+        return program.tensor(f"{x.name}[...{', None' * added}] * tf.ones({[2] * added})", shape)
+    return x
+
+
+def with_rows(program: Program, x: Tensor) -> Tensor:
+    return at_rank(program, x, max(x.rank, 1))
+
+
+def in_dtype(program: Program, x: Tensor) -> Tensor:
+    dtype = program.pick(*(RARE_DTYPES if program.chance(program.risk + 0.1) else COMMON_DTYPES))
+    return apply(program, x, "dtypes", dtype=dtype)
+
+
+def plain_op(program: Program, x: Tensor) -> Tensor:
+    """An op of any kind but control flow."""
+    if program.chance(program.risk):
+        return apply(program, x, program.pick("sized", "sized", "sized", "bounded", "bounded", "rare"))
+    group = program.pick(*["elementwise"] * 4, *["structure"] * 5, "network", "network", "sized")
+    return apply(program, x, group)
+
+
+def like(program: Program, result: Tensor, model: Tensor) -> Tensor:
+    """Fold a result into a tensor of the model's shape."""
+    if result.shape == model.shape and not any(dim.symbol for dim in model.shape):
+        sizes = [dim.size for dim in model.shape]
+        return program.tensor(f"tf.ensure_shape({result.name}, {sizes})", model.shape)
+    return program.tensor(f"{model.name} + tf.reduce_{program.pick('mean', 'sum')}({result.name})", model.shape)
+
+
+def small_size(program: Program, x: Tensor, risk: float) -> str:
+    with program.at_risk(risk):
+        return size(program, x)

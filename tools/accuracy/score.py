@@ -1,0 +1,126 @@
+"""Scores the check against labelled sets, by family, and lists each miss.
+
+    python -m tools.accuracy.score DIRECTORY... [--only TEXT] [--plain-twins] [--at-least 0.98]
+
+A refused program needs the verdict "fails" and an error, of a rule that fits the compiler's message,
+which names a node that the compiler blamed; with the verdict alone it is a "wrong reason". An accepted
+one needs "compiles" and no error but for a wrong result, and `fails-when-padded` if padding makes the
+compiler refuse it. "unknown" is wrong. Disputed programs are left out.
+"""
+
+from __future__ import annotations
+
+import argparse
+import json
+import sys
+import traceback
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+from tools.accuracy.judge import Label, read_graph
+from tpu_compat_plugin.graph.logged import LoggedGraph
+from tpu_compat_plugin.report.build import check_graph
+from tpu_compat_plugin.report.locate_error import fits_message
+from tpu_compat_plugin.report.model import GraphReport
+from tpu_compat_plugin.targets import load_target
+
+# Outcomes with the compiler's verdict, then those without.
+RIGHT_VERDICT = ("right", "wrong reason", "padding missed")
+OUTCOMES = (*RIGHT_VERDICT, "missed", "false alarm", "unknown", "crash")
+# Rules whose errors say that a program compiles to a wrong result, which no label records.
+WRONG_RESULT_RULES = frozenset({"array-grows", "array-read-unwritten", "array-result-dropped"})
+
+
+@dataclass(frozen=True)
+class Score:
+    name: str
+    label: Label
+    outcome: str
+    ours: str
+
+
+def outcome_of(label: Label, report: GraphReport) -> str:
+    errors = [finding for finding in report.findings if finding.severity == "error"]
+    if report.verdict == "unknown":
+        return "unknown"
+    if label["compiles"]:
+        if report.verdict == "fails" or any(error.rule not in WRONG_RESULT_RULES for error in errors):
+            return "false alarm"
+        warned = any(f.rule == "fails-when-padded" and f.severity != "note" for f in report.findings)
+        return "padding missed" if "padded" in label and not warned else "right"
+    if report.verdict == "compiles":
+        return "missed"
+    fitting = [error for error in errors if fits_message(error, label["error"])]
+    ours = {node for error in fitting for node in (error.node, *(at.node for at in (*error.occurrences, *error.chain)))}
+    # The compiler inlines calls, which puts the caller's name in front of a node's own.
+    located = any(f"/{theirs}".endswith(f"/{node}") for theirs in label["blamed"] for node in ours)
+    return "right" if located or (fitting and not label["blamed"]) else "wrong reason"
+
+
+def score_directory(directory: Path, only: str = "", plain_twins: bool = False) -> Iterator[Score]:
+    target = load_target("tpu")
+    for name, label in json.loads((directory / "labels.json").read_text(encoding="utf-8"))["cases"].items():
+        if "disputed" in label or only not in name:
+            continue
+        run = directory / ("plain" if plain_twins else "logs") / name
+        try:
+            report = check_graph(LoggedGraph(name, "graph", str(run), read_graph(run) or b""), target).report
+        except Exception:
+            yield Score(name, label, "crash", " ".join(traceback.format_exc(limit=-1).split()))
+            continue
+        loud = [f"{f.severity}[{f.rule}] {f.node}: {f.message}" for f in report.findings if f.severity != "note"]
+        yield Score(name, label, outcome_of(label, report), " | ".join(loud) or report.verdict)
+
+
+def print_misses(scores: list[Score], width: int) -> None:
+    for score in sorted(scores, key=lambda score: OUTCOMES.index(score.outcome)):
+        if score.outcome != "right":
+            label = score.label
+            theirs = label.get("error") or (f"when padded: {label['padded']}" if "padded" in label else "compiles")
+            print(f"{score.outcome}: {score.name}")
+            print(f"    compiler: {' '.join([*label.get('blamed', [])[:1], theirs.split('XLA_TPU_JIT: ')[-1]])[:width]}")
+            print(f"    ours:     {score.ours[:width]}")
+
+
+def print_table(scores: list[Score]) -> None:
+    by_family: defaultdict[str, list[Score]] = defaultdict(list)
+    for score in scores:
+        by_family[score.label.get("family", "other")].append(score)
+    print("\n| " + " | ".join(["family", "programs", "failing", "no kernel", "verdict", *OUTCOMES]) + " |")
+    print("|---" * (5 + len(OUTCOMES)) + "|")
+    for family, members in [*sorted(by_family.items()), ("all", scores)]:
+        counts = Counter(score.outcome for score in members)
+        errors = [score.label["error"] for score in members if not score.label["compiles"]]
+        row = [family, len(members), len(errors), sum("No registered" in error for error in errors)]
+        row += [f"{agreement(members):.1%}", *(counts[outcome] for outcome in OUTCOMES)]
+        print("| " + " | ".join(map(str, row)) + " |")
+
+
+def agreement(scores: list[Score]) -> float:
+    return sum(score.outcome in RIGHT_VERDICT for score in scores) / len(scores)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("directories", nargs="+", type=Path)
+    parser.add_argument("--only", default="", help="score the programs whose name has this text")
+    parser.add_argument("--plain-twins", action="store_true", help="check the traces made outside an XLA context")
+    parser.add_argument("--at-least", type=float, default=0.0, help="exit 1 if fewer get the compiler's verdict")
+    parser.add_argument("--width", type=int, default=200, help="how much of each message to show")
+    arguments = parser.parse_args()
+    scores = [
+        score
+        for directory in arguments.directories
+        for score in score_directory(directory, arguments.only, arguments.plain_twins)
+    ]
+    if not scores:
+        parser.error("no program to score")
+    print_misses(scores, arguments.width)
+    print_table(scores)
+    sys.exit(agreement(scores) < arguments.at_least)
+
+
+if __name__ == "__main__":
+    main()

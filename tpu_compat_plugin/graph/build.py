@@ -14,8 +14,8 @@ from tpu_compat_plugin.graph.logged import LoggedGraph
 from tpu_compat_plugin.graph.model import ARGUMENT, Body, Edge, Graph, MalformedGraph, Node
 from tpu_compat_plugin.graph.ordering import dependencies_first, sort_nodes
 from tpu_compat_plugin.graph.ports import MAX_PORTS, first_port
-from tpu_compat_plugin.graph.wiring import check_wiring
 from tpu_compat_plugin.graph.wire import WireGraph
+from tpu_compat_plugin.graph.wiring import check_wiring
 from tpu_compat_plugin.limits import MAX_NESTING, MAX_NODES
 
 
@@ -54,7 +54,9 @@ class _Builder:
         while self.unbuilt:
             self._build_function(self.unbuilt.pop())
         self._check_nesting(top)
-        graph = Graph(self.logged, top, self.bodies, self.callees, count, frozenset(self.ops), self.by_function)
+        graph = Graph(
+            self.logged, top, self.bodies, self.callees, count, frozenset(self.ops), self.by_function
+        )
         check_wiring(graph)
         return graph
 
@@ -131,7 +133,9 @@ class _Builder:
         if node.op == "SymbolicGradient":
             # Its function may be a primitive op.
             names = {role: name for role, name in names.items() if name in self.functions}
-        return {role: self._function(str(name), node) for role, name in sorted(names.items())}
+        return {
+            role: self._function(str(name), node) for role, name in sorted(names.items(), key=_role_order)
+        }
 
     def _function(self, name: str, caller: Node) -> Body:
         if name not in self.functions:
@@ -151,6 +155,11 @@ class _Builder:
             depths[body] = max((depths[callee] + 1 for callee in called[body]), default=0)
         if depths[top] > MAX_NESTING:
             raise MalformedGraph(f"calls, branches and loops are nested more than {MAX_NESTING} deep")
+
+
+def _role_order(entry: tuple[str, str]) -> tuple[bool, str]:
+    """Puts "then_branch" before "else_branch", and keeps a list of branches in its order."""
+    return entry[0] == "else_branch", entry[0].partition("[")[0]
 
 
 def _resolve(edge: str, by_name: dict[str, Node], reader: str) -> Edge:

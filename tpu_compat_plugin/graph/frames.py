@@ -8,6 +8,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass, field
 
+from tpu_compat_plugin.graph.attributes import DType
 from tpu_compat_plugin.graph.model import Body, Edge, MalformedGraph, Node
 from tpu_compat_plugin.graph.ordering import BACK_EDGE_OPS, is_back_edge, sort_nodes
 from tpu_compat_plugin.graph.ports import output_dtype
@@ -76,8 +77,9 @@ def _close(frame: _Frame, by_name: dict[str, Node]) -> Node:
     name = frame.name.removesuffix("/while_context")
     while name in by_name:
         name += "_"
-    dtypes = tuple(output_dtype(enter, 0) for enter in body.arguments)
-    loop = by_name[name] = Node(name, "While", {"T": dtypes}, parent)
+    dtypes = tuple(DType(output_dtype(enter, 0)) for enter in body.arguments)
+    marks = {key: value for key, value in body.arguments[0].attrs.items() if key.startswith(("_tpu", "_xla"))}
+    loop = by_name[name] = Node(name, "While", {**marks, "T": dtypes}, parent)
     parent.nodes.append(loop)
     loop.inputs = [enter.inputs[0] for enter in body.arguments]
     loop.ports = [enter.port(0) for enter in body.arguments]

@@ -5,6 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import Literal
 
+from tpu_compat_plugin.analysis.status import LoopVariable as LoopVariable
 from tpu_compat_plugin.graph.origin import Layer, Place, SourceLine
 
 Severity = Literal["error", "warning", "note"]
@@ -20,15 +21,6 @@ class Step:
     op: str
     note: str
     source: SourceLine | None = None
-
-
-@dataclass(frozen=True)
-class LoopVariable:
-    index: int
-    name: str
-    enters: str
-    leaves: str
-    changes: bool
 
 
 @dataclass(frozen=True)

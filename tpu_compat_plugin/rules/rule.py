@@ -4,12 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
+from tpu_compat_plugin.analysis import Analysis
 from tpu_compat_plugin.rules.finding import Finding
-
-if TYPE_CHECKING:
-    from tpu_compat_plugin.analysis import Analysis
 
 
 @dataclass(frozen=True)
@@ -25,6 +22,9 @@ class Example:
     # An expression for the list of TensorSpecs to trace with, if the inputs' own shapes will not do.
     signature: str | None = None
     target: str = "tpu"
+    # What the compiler says of the failing program: it "refuses" it, refuses it once "padded", or "accepts" it.
+    # None if the front end alone cannot judge the programs, nor a CPU run them.
+    compiler: str | None = "refuses"
 
 
 @dataclass(frozen=True)

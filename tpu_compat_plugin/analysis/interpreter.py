@@ -1,0 +1,370 @@
+"""The abstract interpreter: one pass over the graph at one trial size, as the compiler would make."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Hashable, Iterable, Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+from tpu_compat_plugin.analysis import branches, loops
+from tpu_compat_plugin.analysis.constant_inputs import Needs, check_input, needs_of
+from tpu_compat_plugin.analysis.defaults import (
+    INPUT_OPS,
+    Inputs,
+    default_outputs,
+    has_open_dimensions,
+    recorded_shape,
+)
+from tpu_compat_plugin.analysis.kernels import Gap, Kernels, Lack
+from tpu_compat_plugin.analysis.ops import FUNCTIONS, WATCHED_OPS, Call
+from tpu_compat_plugin.analysis.ops.call import OpFunction, Result
+from tpu_compat_plugin.analysis.placement import Placement
+from tpu_compat_plugin.analysis.plain_trace import RETRACED_FUNCTIONS, implied_bounds
+from tpu_compat_plugin.analysis.problems import Guard, Kind, Problem
+from tpu_compat_plugin.analysis.sizes import basis_of, is_bounded
+from tpu_compat_plugin.analysis.values import (
+    FIXED,
+    FOLDED,
+    PER_CALL,
+    RUN_TIME,
+    UNLESS_PADDED,
+    Array,
+    Known,
+    Undetermined,
+    Value,
+)
+from tpu_compat_plugin.graph.model import BRANCH_OPS, LOOP_OPS, Body, Edge, Graph, Node
+from tpu_compat_plugin.targets import op_signature
+
+# An op's function meets these when a graph's attributes or inputs do not fit the op.
+_MISFITS = (Undetermined, ArithmeticError, AttributeError, LookupError, TypeError, ValueError)
+# What these compute always fits the op that TensorFlow made it for.
+_TRUSTED_OPS = frozenset(
+    {"Const", "Shape", "ShapeN", "BroadcastGradientArgs", "InvertPermutation", "ConcatOffset"}
+)
+# Evaluations allowed per node of the graph, and in all: distinct calls can multiply without end.
+_WORK_PER_NODE, _SPARE_WORK = 10, 300_000
+
+
+class Frame:
+    """One evaluation of a body."""
+
+    __slots__ = ("body", "outputs", "problems")
+
+    def __init__(self, body: Body) -> None:
+        self.body = body
+        self.outputs: dict[Node, Sequence[Value]] = {}
+        self.problems: list[Problem] = []
+
+    def value(self, node: Node, port: int) -> Value:
+        outputs = self.outputs[node]
+        if port < len(outputs):
+            return outputs[port]
+        return Value(recorded_shape(node, port)).made_by(node, ())
+
+
+class _Plan(NamedTuple):
+    """How to evaluate all nodes of one op and set of attributes."""
+
+    function: OpFunction | None
+    control: Callable[[Frame, Call], Sequence[Value]] | None
+    needs: Needs
+    gap: Gap | None
+    # When the result is known, if that does not follow from the inputs.
+    known: Known | None
+
+
+class Interpreter:
+    def __init__(self, kernels: Kernels, placement: Placement, retraced: bool, trial_size: int) -> None:
+        self.graph: Graph = kernels.graph
+        self.target = kernels.target
+        self.kernels = kernels
+        self.placement = placement
+        self.inputs = Inputs(trial_size, self.target.name == "tpu" and self.graph.logged.padded is not False)
+        self.functions = FUNCTIONS | RETRACED_FUNCTIONS if retraced else FUNCTIONS
+        self.implied_bounds = implied_bounds(self.graph) if retraced else {}
+        # The first evaluation of each body and each loop.
+        self.frames: dict[Body, Frame] = {}
+        self.loops: dict[Node, loops.Loop] = {}
+        # True once a branch's predicate has depended on an open dimension.
+        self.saw_size_guard = False
+        self._plans: dict[int, _Plan] = {}
+        self._summaries: dict[Hashable, Frame] = {}
+        self._work_left = _SPARE_WORK + _WORK_PER_NODE * self.graph.node_count
+
+    def run(self) -> list[Problem]:
+        top = self.graph.top
+        frame = self.frames[top] = Frame(top)
+        nodes = self._live(top)
+        if not self._check_static_graph(frame, nodes):
+            for node in nodes:
+                if node not in frame.outputs:
+                    self._step(frame, node)
+        return _distinct(frame.problems)
+
+    def value(self, node: Node, port: int) -> Value:
+        """As in the first call of the node's function."""
+        frame = self.frames.get(node.body) or self._enter(node.body, self._unknown_arguments(node.body))
+        return self._demand(frame, (node, port))
+
+    def _live(self, body: Body) -> list[Node]:
+        compiled, host = self.placement.compiled, self.placement.host
+        return [node for node in body.nodes if node in compiled or node in host]
+
+    def _check_static_graph(self, frame: Frame, nodes: list[Node]) -> bool:
+        """Where every shape is static, only evaluates what could go wrong. False if some shape is not."""
+        if self.graph.callees or "Merge" in self.graph.ops:
+            return False
+        plans, suspects = self._plans, []
+        quiet: set[int] = set()
+        for node in nodes:
+            key = id(node.attrs)
+            if key in quiet:
+                continue
+            plan = plans.get(key) or self._plan(node)
+            if node.op in INPUT_OPS and has_open_dimensions(node):
+                return False
+            if plan.needs or plan.gap or node.op in WATCHED_OPS:
+                suspects.append((node, plan))
+            else:
+                quiet.add(key)
+        for node, plan in suspects:
+            if not (plan.gap or node.op in WATCHED_OPS) and all(
+                self._is_trusted(frame, node, i) for i, _ in plan.needs
+            ):
+                continue
+            self._demand(frame, (node, 0))
+            if any(any(map(is_bounded, value.shape or ())) for value in frame.outputs[node]):
+                return False
+        return True
+
+    def _is_trusted(self, frame: Frame, node: Node, index: int) -> bool:
+        if index >= len(node.inputs) or node.inputs[index].op not in _TRUSTED_OPS:
+            return False
+        # The others are constant by nature, or have constant inputs of their own that are checked.
+        return (
+            node.inputs[index].op != "InvertPermutation"
+            or self._demand(frame, node.edge(index)).known <= FIXED
+        )
+
+    def _demand(self, frame: Frame, edge: Edge) -> Value:
+        outputs, pending = frame.outputs, [edge[0]]
+        while pending:
+            node = pending[-1]
+            missing = [source for source in node.inputs if source not in outputs]
+            if missing:
+                pending += missing
+                continue
+            pending.pop()
+            if node not in outputs:
+                self._step(frame, node)
+        return frame.value(*edge)
+
+    def _plan(self, node: Node) -> _Plan:
+        op, signature = node.op, op_signature(node.op)
+        control = None
+        if node in self.graph.callees:
+            control = (
+                self._loop if op in LOOP_OPS else self._branch if op in BRANCH_OPS else self._other_bodies
+            )
+            control = self._call if self.graph.is_call(node) else control
+        elif op in INPUT_OPS:
+            control = self._input
+        elif op in ("Merge", "RefMerge"):
+            control = self._merge
+        known = None
+        if op in self.target.metadata_ops:
+            known = FIXED
+        elif op in ("ReadVariableOp", "TPUReplicatedInput"):
+            known = PER_CALL
+        elif op != "Const" and (signature is None or signature.stateful or not signature.inputs):
+            known = RUN_TIME
+        plan = _Plan(
+            self.functions.get(op), control, needs_of(node, self.target), self.kernels.gap(node), known
+        )
+        self._plans[id(node.attrs)] = plan
+        return plan
+
+    def _step(self, frame: Frame, node: Node) -> None:
+        function, control, needs, gap, known = self._plans.get(id(node.attrs)) or self._plan(node)
+        outputs = frame.outputs
+        try:
+            if node.ports is None:
+                inputs = [outputs[source][0] for source in node.inputs]
+            else:
+                inputs = [outputs[source][port] for source, port in zip(node.inputs, node.ports, strict=True)]
+        except LookupError:
+            inputs = [self._demand(frame, edge) for edge in node.edges()]
+        if known is None:
+            known = FOLDED
+            for value in inputs:
+                if value.known > known:
+                    known = value.known
+        if self.implied_bounds and node.op == "EmptyTensorList" and len(inputs) == 2:
+            inputs[1] = self._implied_bound(frame, node.inputs[1], inputs[1])
+        for index, need in needs:
+            if index < len(inputs) and inputs[index].known > FIXED:
+                inputs[index] = check_input(node, index, need, inputs[index], self.target, frame.problems)
+        if gap:
+            self._note_gap(frame, node, gap, known, inputs)
+        call = Call(node, inputs, frame.problems)
+        if control:
+            outputs[node] = control(frame, call)
+            return
+        try:
+            result: Result = function(call, *inputs) if function else default_outputs(node, known)  # type: ignore[assignment]
+        except _MISFITS:
+            result = list(default_outputs(node, known))
+        if type(result) is tuple:
+            value = Value(result, known)
+            value.node, value.inputs = node, inputs
+            outputs[node] = (value,)
+        else:
+            outputs[node] = _stamped(node, inputs, result, known)
+        if node in self.placement.host:
+            crossing = [self.inputs.from_host(node, port, value) for port, value in enumerate(outputs[node])]
+            outputs[node] = _stamped(node, inputs, list(crossing), known)
+
+    def _note_gap(self, frame: Frame, node: Node, gap: Gap, known: Known, inputs: list[Value]) -> None:
+        """TensorFlow folds an op on constants before it looks for the op's kernel."""
+        foldable = bool(inputs) and node.op != "_Retval" and node not in self.graph.callees
+        if known == UNLESS_PADDED and foldable:
+            padded = next(
+                (basis_of(*x.items or (), *x.shape or ()).padded for x in inputs if x.known == known), None
+            )
+            frame.problems.append(Problem(Kind.KERNEL_GAP, node, padded=padded or node))
+        elif known != FOLDED or gap.lack is Lack.KNOWLEDGE or (node.op != "Const" and not foldable):
+            frame.problems.append(Problem(Kind.KERNEL_GAP, node))
+
+    def _implied_bound(self, frame: Frame, maximum: Node, given: Value) -> Value:
+        if maximum not in self.implied_bounds:
+            return given
+        limit = self._demand(frame, self.implied_bounds[maximum])
+        if isinstance(limit.content, Array):
+            return Value((), FIXED, (limit.content.size,)).made_by(maximum, ())
+        return Value((), limit.known).made_by(maximum, (limit,))
+
+    def _input(self, frame: Frame, call: Call) -> Sequence[Value]:
+        return _stamped(call.node, (), list(self.inputs.values(call.node)), PER_CALL)
+
+    def _unknown_arguments(self, body: Body) -> list[Value]:
+        return [Value(recorded_shape(argument, 0)).made_by(argument, ()) for argument in body.arguments]
+
+    def _enter(self, body: Body, arguments: Sequence[Value]) -> Frame:
+        frame = Frame(body)
+        self.frames.setdefault(body, frame)
+        for argument, value in zip(body.arguments, arguments, strict=True):
+            if value.shape is None and (shape := recorded_shape(argument, 0)) is not None:
+                value = Value(shape, value.known, content=value.content).made_by(argument, (value,))
+            frame.outputs[argument] = (value,)
+        return frame
+
+    def _run_body(self, caller: Call, body: Body, arguments: Sequence[Value]) -> Frame:
+        frame = self._enter(body, arguments)
+        self._work_left -= len(body.nodes)
+        if self._work_left < 0 and self.frames[body] is not frame:
+            caller.report(Kind.UNDECIDED, "is one of too many distinct calls to follow")
+            return self.frames[body]
+        outputs = frame.outputs
+        for node in self._live(body):
+            if node not in outputs:
+                self._step(frame, node)
+        frame.problems = _distinct(frame.problems)
+        return frame
+
+    def _results(self, frame: Frame) -> list[Value]:
+        return [
+            frame.value(*edge)
+            if edge and edge[0] in frame.outputs
+            else Value(None).made_by(edge[0] if edge else frame.body.nodes[0], ())
+            for edge in frame.body.results
+        ]
+
+    def _call(self, frame: Frame, call: Call) -> Sequence[Value]:
+        body = self.graph.callees[call.node]["f"]
+        arguments = call.inputs[: len(body.arguments)]
+        key = (body, *[argument.key() for argument in arguments])
+        summary = self._summaries.get(key)
+        if summary is None:
+            summary = self._summaries[key] = self._run_body(call, body, arguments)
+            results = self._results(summary)
+        else:
+            # The summary's values lead back to another caller's arguments.
+            results = [result.made_by(call.node, arguments) for result in self._results(summary)]
+        frame.problems += summary.problems
+        return results
+
+    def _branch(self, frame: Frame, call: Call) -> Sequence[Value]:
+        node, (selector, *arguments) = call.node, call.inputs
+        bodies = list(self.graph.callees[node].values())
+        taken = branches.taken_branch(node, selector, len(bodies))
+        guard = None
+        if taken is not None:
+            guard = Guard(node, basis_of(*selector.items or ()).symbols)
+            self.saw_size_guard |= bool(guard.symbols)
+            if "Case" in node.op:
+                bodies, taken = [bodies[taken]], 0
+        results = []
+        for index, body in enumerate(bodies):
+            inner = self._run_body(call, body, arguments)
+            skipped = guard and index != taken
+            frame.problems += [replace(p, guard=p.guard or guard) if skipped else p for p in inner.problems]
+            results.append(self._results(inner))
+        by_result = enumerate(zip(*results, strict=True))
+        return [branches.join(call, index, options, selector, taken) for index, options in by_result]
+
+    def _merge(self, frame: Frame, call: Call) -> Sequence[Value]:
+        inputs = call.inputs
+        if len(inputs) < 2:
+            return inputs
+        return [branches.join(call, 0, inputs, None, None), Value(()).made_by(call.node, inputs)]
+
+    def _loop(self, frame: Frame, call: Call) -> Sequence[Value]:
+        callees = self.graph.callees[call.node]
+        body = callees["body"]
+        entering = [loops.entering_value(body, index, value) for index, value in enumerate(call.inputs)]
+        inner = self._run_body(call, body, entering)
+        leaving = self._results(inner)
+        predicate = inner.value(body.predicate, 0) if body.predicate in inner.outputs else None
+        frame.problems += inner.problems
+        if "cond" in callees:
+            # The compiler tests the condition with the arrays that the body has allocated.
+            arguments = [
+                new if isinstance(new.content, Array) else old
+                for old, new in zip(entering, leaving, strict=True)
+            ]
+            condition = self._run_body(call, callees["cond"], arguments)
+            predicate = next(iter(self._results(condition)), None)
+            frame.problems += condition.problems
+        loop = loops.Loop(call.node, body, call.inputs, entering, leaving, predicate)
+        self.loops.setdefault(call.node, loop)
+        loops.check_variables(call, loop)
+        return [loops.final_value(loop, index) for index in range(len(entering))]
+
+    def _other_bodies(self, frame: Frame, call: Call) -> Sequence[Value]:
+        """An op that runs functions in some way of its own."""
+        if call.node in self.placement.compiled:
+            for body in self.graph.callees[call.node].values():
+                frame.problems += self._run_body(call, body, self._unknown_arguments(body)).problems
+        return _stamped(call.node, call.inputs, list(default_outputs(call.node, RUN_TIME)), RUN_TIME)
+
+
+def _stamped(node: Node, inputs: Sequence[Value], result: Result, known: Known) -> list[Value]:
+    """An op's outputs as values. Those that it only passes on keep their maker."""
+    values = []
+    for port, output in enumerate(result if isinstance(result, list) else [result]):
+        if not isinstance(output, Value):
+            output = Value(recorded_shape(node, port) if output is None else output, known)
+        elif output.shape is None and output.node and (shape := recorded_shape(node, port)) is not None:
+            output = Value(shape, output.known, content=output.content)
+        if output.node is None:
+            output.node, output.inputs = node, inputs
+        values.append(output)
+    return values
+
+
+def _distinct(problems: Iterable[Problem]) -> list[Problem]:
+    first: dict[Hashable, Problem] = {}
+    for problem in problems:
+        first.setdefault((problem.site, problem.certainty, problem.guard is None), problem)
+    return list(first.values())

@@ -1,0 +1,191 @@
+"""TensorArrays: TF2's tensor lists, TF1's arrays, and the stacks that keep a loop's steps for its gradient.
+
+XLA holds an array in one buffer of a fixed size, which it allocates once it knows the shape of an element.
+"""
+
+from __future__ import annotations
+
+from tpu_compat_plugin.analysis.ops.call import Call, Result, defines
+from tpu_compat_plugin.analysis.ops.metadata import shape_value, sizes_value
+from tpu_compat_plugin.analysis.problems import Kind
+from tpu_compat_plugin.analysis.sizes import basis_of, guess
+from tpu_compat_plugin.analysis.values import BOUNDED, Array, Dims, Shape, Undetermined, Value, shape_text
+from tpu_compat_plugin.targets import dtype_name
+
+WRITE_OPS = frozenset({
+    "TensorListSetItem", "TensorListScatterIntoExistingList",
+    "TensorArrayWriteV3", "TensorArrayScatterV3", "TensorArraySplitV3",
+})  # fmt: skip
+READ_OPS = frozenset({
+    "TensorListGetItem", "TensorListGather", "TensorListStack", "TensorListConcatV2",
+    "TensorArrayReadV3", "TensorArrayGatherV3", "TensorArrayConcatV3",
+})  # fmt: skip
+
+
+def _holding(array: Array) -> Value:
+    return Value((), content=array)
+
+
+def _new_array(call: Call, size: Value, element: Shape) -> Array:
+    count = size.size()
+    if count < 0:
+        call.misfit("", count, kind=Kind.LOOP_UNBOUNDED, value=size)
+        count = guess(call.node, "size")
+    allocated = element is not None and min(element, default=0) >= 0
+    return Array(call.node, count, element if allocated else None, allocated)
+
+
+@defines("TensorListReserve EmptyTensorList", watched=True)
+def reserve(call: Call, element: Value, size: Value) -> Result:
+    nested = dtype_name(call.attrs["element_dtype"]) == "variant"
+    declared = element.shape != () and element.known < BOUNDED and not nested
+    return _holding(_new_array(call, size, element.sizes() if declared else None))
+
+
+@defines("TensorArrayV3", watched=True)
+def tf1_array(call: Call, size: Value) -> Result:
+    if call.attrs["dynamic_size"]:
+        call.report(Kind.ARRAY_GROWS, "is made with `dynamic_size=True`")
+    return [_holding(_new_array(call, size, call.attrs["element_shape"]))] * 2
+
+
+@defines("StackV2", watched=True)
+def tf1_stack(call: Call, size: Value) -> Result:
+    return _holding(_new_array(call, size, None))
+
+
+@defines("TensorListFromTensor")
+def from_tensor(call: Call, x: Value, element: Value) -> Result:
+    size = guess(call.node, "size") if x.shape is None else x.shape[0]
+    return _holding(Array(call.node, size, x.shape and x.shape[1:], True, True, call.node))
+
+
+@defines("TensorListSplit", watched=True)
+def from_parts(call: Call, x: Value, element: Value, lengths: Value) -> Result:
+    sizes = lengths.sizes()
+    if len(set(sizes)) > 1:
+        detail = f"splits a tensor into elements of the lengths {shape_text(sizes)}"
+        call.misfit(detail, *sizes, exact=True, kind=Kind.ARRAY_SHAPES)
+    return _holding(Array(call.node, len(sizes), (sizes[0], *x.dims[1:]), True, True, call.node))
+
+
+def _written(call: Call, holder: Value, item: Value, shape: Shape) -> Value:
+    array = holder.array
+    if not array.allocated:
+        return _holding(array._replace(element=shape, allocated=True, written=True, shaped_by=call.node))
+    if shape is not None and array.element is not None and shape != array.element:
+        differing = [
+            size for pair in zip(shape, array.element, strict=False) if pair[0] != pair[1] for size in pair
+        ]
+        detail = f"writes an element of shape {shape_text(shape)} to an array of {shape_text(array.element)}"
+        sizes = differing if len(shape) == len(array.element) else []
+        call.misfit(detail, *sizes, kind=Kind.ARRAY_SHAPES, value=item, other=holder)
+    return _holding(array._replace(written=True))
+
+
+@defines("TensorListSetItem", watched=True)
+def set_item(call: Call, holder: Value, index: Value, item: Value) -> Result:
+    return _written(call, holder, item, item.shape)
+
+
+@defines("TensorListScatterIntoExistingList")
+def scatter(call: Call, holder: Value, items: Value, indices: Value) -> Result:
+    return _written(call, holder, items, items.shape and items.shape[1:])
+
+
+@defines("TensorListPushBack")
+def push(call: Call, holder: Value, item: Value) -> Result:
+    return _holding(_written(call, holder, item, item.shape).array._replace(pushed=item))
+
+
+@defines("TensorArrayWriteV3 TensorArrayScatterV3", watched=True)
+def tf1_write(call: Call, handle: Value, index: Value, item: Value, flow: Value) -> Result:
+    shape = item.shape if call.node.op == "TensorArrayWriteV3" else item.shape and item.shape[1:]
+    return _written(call, _tf1_holder(handle, flow), item, shape)
+
+
+@defines("TensorArraySplitV3 TensorArrayGradV3")
+def tf1_filled(call: Call, handle: Value, *others: Value) -> Result:
+    holder = _holding(_tf1_holder(handle, others[-1]).array._replace(allocated=True, written=True))
+    return [holder, holder]
+
+
+def _tf1_holder(handle: Value, flow: Value) -> Value:
+    """TF1 threads an array's state through its flow. Gradients also pass plain floats there."""
+    if isinstance(flow.content, Array) and flow.content.creator is handle.array.creator:
+        return flow
+    return _holding(handle.array._replace(allocated=True, written=True))
+
+
+def _element(call: Call, holder: Value) -> Dims:
+    array = holder.array
+    if not array.allocated:
+        call.report(Kind.ARRAY_UNALLOCATED, value=holder)
+    elif not array.written and call.node.op in READ_OPS and array.size != 0:
+        call.report(Kind.ARRAY_UNWRITTEN, value=holder)
+    if array.element is None:
+        raise Undetermined
+    return array.element
+
+
+def _one_element(call: Call, holder: Value) -> Dims:
+    size = holder.array.size
+    if size == 0 and holder.array.allocated and not basis_of(size).guessed:
+        call.misfit("reads an element of an array of size 0", size, kind=Kind.ARRAY_GROWS, value=holder)
+    return _element(call, holder)
+
+
+@defines("TensorListGetItem", watched=True)
+def get_item(call: Call, holder: Value, index: Value, element: Value) -> Result:
+    return _one_element(call, holder)
+
+
+@defines("TensorListPopBack")
+def pop(call: Call, holder: Value, element: Value) -> Result:
+    pushed = holder.array.pushed
+    if pushed is not None and pushed.content is not None:
+        return [holder, pushed]
+    if not holder.array.allocated:
+        return [holder, None]
+    return [holder, _one_element(call, holder) if holder.array.element is not None else None]
+
+
+@defines("TensorListStack", watched=True)
+def stack(call: Call, holder: Value, element: Value) -> Result:
+    return (holder.array.size, *_element(call, holder))
+
+
+@defines("TensorListGather", watched=True)
+def gather(call: Call, holder: Value, indices: Value, element: Value) -> Result:
+    return (indices.dims[0], *_element(call, holder))
+
+
+def _concatenated(call: Call, holder: Value) -> Result:
+    size, element = holder.array.size, _element(call, holder)
+    call.require(element != (), lambda: "concatenates an array of scalars; use `stack()`")
+    return [(size * element[0], *element[1:]), (size,)]
+
+
+@defines("TensorListConcatV2", watched=True)
+def concat(call: Call, holder: Value, *_: Value) -> Result:
+    return _concatenated(call, holder)
+
+
+@defines("TensorArrayReadV3 TensorArrayGatherV3", watched=True)
+def tf1_read(call: Call, handle: Value, index: Value, flow: Value) -> Result:
+    return (*index.dims, *_element(call, _tf1_holder(handle, flow)))
+
+
+@defines("TensorArrayConcatV3", watched=True)
+def tf1_concat(call: Call, handle: Value, flow: Value) -> Result:
+    return _concatenated(call, _tf1_holder(handle, flow))
+
+
+@defines("TensorListLength TensorArraySizeV3")
+def length(call: Call, holder: Value, *_: Value) -> Result:
+    return sizes_value((holder.array.size,), ())
+
+
+@defines("TensorListElementShape")
+def element_shape(call: Call, holder: Value) -> Result:
+    return shape_value(call, _element(call, holder) if holder.array.element is not None else None)

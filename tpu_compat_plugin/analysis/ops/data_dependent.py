@@ -1,0 +1,70 @@
+"""Ops whose result has a size that depends on data. XLA gives it an upper bound."""
+
+from __future__ import annotations
+
+from math import prod
+
+from tpu_compat_plugin.analysis.ops.call import Call, Result, axis_of, defines, replaced
+from tpu_compat_plugin.analysis.sizes import as_static, basis_of, bounded, guess, rebased
+from tpu_compat_plugin.analysis.values import BOUNDED, FOLDED, UNLESS_PADDED, Value
+
+
+def _found_count(call: Call, source: Value, bound: int) -> int:
+    """How many elements the op finds. Constant folding settles that, if it knows the source."""
+    if source.known not in (FOLDED, UNLESS_PADDED):
+        return bounded(bound, call.node)
+    count = guess(call.node, 0)
+    return rebased(count, count.basis._replace(padded=basis_of(bound).padded))
+
+
+@defines("Where", watched=True)
+def where(call: Call, condition: Value) -> Result:
+    dims = condition.dims
+    if condition.known == FOLDED and condition.items is not None and len(dims) == 1:
+        found = [index for index, item in enumerate(condition.integers()) if item]
+        return call.with_items((len(found), 1), found)
+    return (_found_count(call, condition, prod(dims)), len(dims))
+
+
+@defines("Unique UniqueV2", watched=True)
+def unique(call: Call, x: Value, *given: Value) -> Result:
+    listed = given[0].integers() if given else ()
+    axis = axis_of(listed[0], len(x.dims)) if listed else 0
+    return [replaced(x.dims, axis, _found_count(call, x, x.dims[axis])), (x.dims[axis],)]
+
+
+@defines("DynamicPartition", watched=True)
+def partition(call: Call, x: Value, parts: Value) -> Result:
+    count, trailing = call.attrs["num_partitions"], x.dims[len(parts.dims) :]
+    if parts.known < BOUNDED and parts.items is not None:
+        return [(parts.integers().count(part), *trailing) for part in range(count)]
+    bound = prod(parts.dims)
+    size = _found_count(call, parts, bound) if parts.known == FOLDED else bounded(bound, call.node)
+    return [(size, *trailing)] * count
+
+
+@defines("NonMaxSuppressionV3 NonMaxSuppressionV4", watched=True)
+def suppress(call: Call, boxes: Value, scores: Value, most: Value, *_: Value) -> Result:
+    count, available = as_static(most.size()), boxes.dims[0]
+    if count > available:
+        call.misfit(f"is asked for {count} of only {available} boxes", count, available)
+    if call.node.op == "NonMaxSuppressionV4":
+        return [(count,), ()]
+    return (bounded(count, call.node),)
+
+
+@defines("XlaSetDynamicDimensionSize", watched=True)
+def set_dynamic_size(call: Call, x: Value, given: Value, size: Value) -> Result:
+    axis = given.integer()
+    return replaced(x.dims, axis, bounded(x.dims[axis], call.node))
+
+
+@defines("XlaRemoveDynamicDimensionSize")
+def remove_dynamic_size(call: Call, x: Value, given: Value) -> Result:
+    axis = given.integer()
+    return replaced(x.dims, axis, as_static(x.dims[axis]))
+
+
+@defines("XlaSetBound", watched=True)
+def set_bound(call: Call, x: Value, bound: Value) -> Result:
+    return Value((), BOUNDED, (bounded(bound.size(), call.node),))

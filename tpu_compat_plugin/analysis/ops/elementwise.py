@@ -1,0 +1,181 @@
+"""Ops that keep or broadcast the shapes of their inputs."""
+
+from __future__ import annotations
+
+from functools import partial, reduce
+from typing import Any
+
+from tpu_compat_plugin.analysis.ops.call import Call, Result, defines, dynamic_like, is_small, take, tracks
+from tpu_compat_plugin.analysis.ops.scalars import OPERATIONS, apply, cast, latest, to_float32, without_bound
+from tpu_compat_plugin.analysis.sizes import is_bounded, is_guess, smaller
+from tpu_compat_plugin.analysis.values import BOUNDED, Dims, Late, Undetermined, Value
+from tpu_compat_plugin.graph.attributes import small_count
+from tpu_compat_plugin.targets import dtype_name
+
+
+@defines("""
+    Identity StopGradient PreventGradient Snapshot CheckNumerics CheckNumericsV2 EnsureShape DebugIdentityV2
+    RefIdentity GuaranteeConst DeepCopy PlaceholderWithDefault Print XlaSharding _EagerConst _Retval
+    Exit RefExit NextIteration RefNextIteration LoopCond TPUReplicatedOutput TPUPartitionedOutputV2
+""")
+def identity(call: Call, x: Value, *_: Value) -> Result:
+    return [x] * call.attrs.get("num_replicas", 1)
+
+
+@defines("IdentityN XlaOptimizationBarrier")
+def identities(call: Call, *inputs: Value) -> Result:
+    return list(inputs)
+
+
+@defines("Switch RefSwitch")
+def switch(call: Call, x: Value, predicate: Value) -> Result:
+    return [x, x]
+
+
+@defines("""
+    Acos Acosh Angle Asin Asinh Atan Atanh BesselI0e BesselI1e BesselI0 BesselI1 ComplexAbs Conj Cos Cosh
+    Digamma Elu Erf Erfc Erfinv Expm1 Imag Inv Invert IsFinite IsInf IsNan LeakyRelu Lgamma Log1p LogSoftmax
+    Ndtri PopulationCount Real Reciprocal Relu Relu6 Rint Rsqrt Selu Sigmoid Sin Sinh Softmax Softplus
+    Softsign Tan Tanh Bucketize AsString StringLength StringToNumber StringToHashBucketFast
+    BiasAdd BiasAddV1 AdjustContrastv2 AdjustHue AdjustSaturation HSVToRGB RGBToHSV LRN LRNGrad Cross
+    Cumsum Cumprod CumulativeLogsumexp ReverseSequence Roll RandomShuffle MatrixBandPart MatrixSetDiag
+    MatrixSetDiagV2 MatrixSetDiagV3 Cholesky MatrixInverse MatrixSquareRoot FFT FFT2D FFT3D IFFT IFFT2D IFFT3D
+    FakeQuantWithMinMaxArgs FakeQuantWithMinMaxArgsGradient FakeQuantWithMinMaxVars Dequantize
+    FakeQuantWithMinMaxVarsPerChannel QuantizeAndDequantizeV2 QuantizeAndDequantizeV3 QuantizeAndDequantizeV4
+    TensorScatterAdd TensorScatterMax TensorScatterMin TensorScatterSub TensorScatterUpdate
+    TensorStridedSliceUpdate XlaDynamicUpdateSlice CrossReplicaSum CollectiveReduceV2 CollectivePermute
+    XlaAllReduce XlaSort XlaReducePrecision DataFormatDimMap DataFormatVecPermute MaxPoolGrad MaxPoolGradV2
+    MaxPool3DGrad Assign AssignAdd AssignSub
+""")
+def like_first(call: Call, x: Value, *_: Value) -> Result:
+    return x.shape
+
+
+@defines("Abs Ceil Exp Floor Log LogicalNot Neg Round Sign Sqrt Square")
+def unary(call: Call, x: Value) -> Result:
+    return x.shape if x.items is None else _computed(call, x.dims, x)
+
+
+@defines("Cast")
+def convert(call: Call, x: Value) -> Result:
+    if x.items is None:
+        return x.shape
+    dtype = dtype_name(call.attrs["DstT"])
+    if not dtype.startswith(("int", "uint", "float", "bool")):
+        return x.shape
+    return call.with_items(x.dims, [cast(item, dtype) for item in x.items])
+
+
+def broadcast(call: Call, left: Dims, right: Dims) -> Dims:
+    if left is right or not right:
+        return left
+    if not left:
+        return right
+    extra = len(left) - len(right)
+    leading, left, right = (
+        (left[:extra], left[extra:], right) if extra >= 0 else (right[:-extra], left, right[-extra:])
+    )
+    return leading + tuple(
+        [a if a is b else _broadcast_size(call, a, b) for a, b in zip(left, right, strict=True)]
+    )
+
+
+def _broadcast_size(call: Call, left: int, right: int) -> int:
+    if left == 1 and not is_guess(left):
+        return right
+    if right == 1 and not is_guess(right):
+        return left
+    if left != right and is_bounded(left) and is_bounded(right):
+        return dynamic_like(max(left, right), left, right)
+    if left != right and (is_bounded(left) or is_bounded(right)):
+        dynamic, static = (left, right) if is_bounded(left) else (right, left)
+        # XLA cuts a larger bound down to the static size.
+        if dynamic > static:
+            return smaller(dynamic, static)
+    return call.same_size(left, right)
+
+
+@defines("""
+    Add AddV2 Sub Mul FloorDiv FloorMod RealDiv Div TruncateDiv TruncateMod Mod Maximum Minimum Pow Equal
+    NotEqual Less LessEqual Greater GreaterEqual LogicalAnd LogicalOr ApproximateEqual Atan2 BitwiseAnd
+    BitwiseOr BitwiseXor LeftShift RightShift Complex DivNoNan MulNoNan Igamma Igammac IgammaGradA NextAfter
+    Polygamma RandomGammaGrad SquaredDifference Xdivy Xlog1py Xlogy Zeta
+    EluGrad LeakyReluGrad ReciprocalGrad Relu6Grad ReluGrad RsqrtGrad SeluGrad SigmoidGrad SoftplusGrad
+    SoftsignGrad SqrtGrad TanhGrad
+""")
+def binary(call: Call, x: Value, y: Value) -> Result:
+    if call.attrs.get("incompatible_shape_error") is False:
+        raise Undetermined
+    shape = broadcast(call, x.dims, y.dims)
+    if (x.items is None and x.known > BOUNDED) or (y.items is None and y.known > BOUNDED):
+        return shape
+    return _computed(call, shape, x, y) if call.node.op in OPERATIONS and tracks(shape, x, y) else shape
+
+
+@defines("Betainc")
+def ternary(call: Call, *inputs: Value) -> Result:
+    return reduce(partial(broadcast, call), [x.dims for x in inputs])
+
+
+@defines("ClipByValue")
+def clip(call: Call, x: Value, low: Value, high: Value) -> Result:
+    if x.items is None or not tracks(x.dims, x, low, high):
+        return x.shape
+    columns = zip(*(spread(value, x.dims) for value in (x, low, high)), strict=True)
+    return call.with_items(x.dims, [apply("Minimum", apply("Maximum", v, a), b) for v, a, b in columns])
+
+
+@defines("AddN")
+def add_all(call: Call, first: Value, *others: Value) -> Result:
+    if first.content is not None:
+        arrays = [x for x in (first, *others) if x.array.allocated]
+        return (arrays or [first])[0].made_by(call.node, call.inputs)
+    return reduce(call.same_dims, [x.dims for x in others], first.dims)
+
+
+@defines("Select SelectV2")
+def select(call: Call, condition: Value, x: Value, y: Value) -> Result:
+    if call.node.op == "Select":
+        shape = call.same_dims(x.dims, y.dims)
+    else:
+        shape = broadcast(call, broadcast(call, x.dims, y.dims), condition.dims)
+    if condition.items is None or not tracks(shape, condition, x, y):
+        return shape
+    if call.node.op == "Select" and 0 < len(condition.dims) < len(shape):
+        return shape
+    return call.with_items(shape, map(_choose, *(spread(value, shape) for value in (condition, x, y))))
+
+
+def _choose(condition: Any, x: Any, y: Any) -> Any:
+    if isinstance(condition, Late):
+        return latest([condition, x, y])
+    chosen = x if condition else y
+    if isinstance(chosen, int):
+        chosen = dynamic_like(chosen, condition) if type(condition) is not bool else chosen
+    elif is_guess(condition):
+        raise Undetermined
+    return without_bound(chosen, condition)
+
+
+def spread(x: Value, shape: Dims) -> list[Any]:
+    """Its elements, broadcast to a small shape."""
+    count = small_count(shape)
+    if count is None or not is_small(x.shape):
+        raise Undetermined
+    if x.dims == shape:
+        return list(x.elements())
+    trailing = shape[len(shape) - len(x.dims) :]
+    block = take(
+        x, [range(size) if own != 1 else [0] * size for own, size in zip(x.dims, trailing, strict=True)]
+    )
+    return block * (count // len(block)) if block else []
+
+
+def _computed(call: Call, shape: Dims, *operands: Value) -> Result:
+    try:
+        items = list(map(partial(apply, call.node.op), *(spread(x, shape) for x in operands)))
+        if dtype_name(call.attrs.get("T", 0)) == "float32":
+            items = list(map(to_float32, items))
+    except (ArithmeticError, ValueError):
+        return shape
+    return call.with_items(shape, items)

@@ -1,0 +1,70 @@
+"""Ops that pick elements by index or by order."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from tpu_compat_plugin.analysis.ops.call import Call, Result, axis_of, defines, take, tracks
+from tpu_compat_plugin.analysis.sizes import bounded, guess, smaller
+from tpu_compat_plugin.analysis.values import BOUNDED, Dims, Late, Value
+
+
+def gathered_shape(dims: Dims, indices: Dims, axis: int, batch_dims: int) -> Dims:
+    batch_dims = batch_dims if batch_dims >= 0 else batch_dims + len(indices)
+    return (*dims[:axis], *indices[batch_dims:], *dims[axis + 1 :])
+
+
+@defines("Gather GatherV2")
+def gather(call: Call, x: Value, indices: Value, *given: Value) -> Result:
+    batch_dims = call.attrs.get("batch_dims", 0)
+    axis = axis_of(given[0].integer(), len(x.dims)) if given else 0
+    shape = gathered_shape(x.dims, indices.dims, axis, batch_dims)
+    if batch_dims or x.items is None or indices.known >= BOUNDED or not tracks(shape, x, indices):
+        return shape
+    picks = [indices.integers() if own == axis else range(size) for own, size in enumerate(x.dims)]
+    return call.with_items(shape, take(x, picks))
+
+
+def gathered_by_coordinates(dims: Dims, indices: Dims) -> Dims:
+    return (*indices[:-1], *dims[int(indices[-1]) :])
+
+
+@defines("GatherNd")
+def gather_by_coordinates(call: Call, x: Value, indices: Value) -> Result:
+    return gathered_by_coordinates(x.dims, indices.dims)
+
+
+@defines("DynamicStitch ParallelDynamicStitch")
+def stitch(call: Call, *inputs: Value) -> Result:
+    indices, parts = inputs[: len(inputs) // 2], inputs[len(inputs) // 2 :]
+    trailing = parts[0].dims[len(indices[0].dims) :]
+    if any(index.items is None for index in indices):
+        return (guess(call.node, 0), *trailing)
+    shape = (max((max(index.integers(), default=-1) for index in indices), default=-1) + 1, *trailing)
+    if trailing or not tracks(shape, *parts):
+        return shape
+    items: list[Any] = [0] * shape[0]
+    for index, part in zip(indices, parts, strict=True):
+        for position, item in zip(index.integers(), part.elements(), strict=True):
+            items[position] = item
+    return call.with_items(shape, items)
+
+
+@defines("TopKV2")
+def top_k(call: Call, x: Value, given: Value) -> Result:
+    size, count = x.dims[-1], given.elements()[0]
+    if isinstance(count, Late):
+        count = bounded(size, call.node)
+    elif count > size:
+        count = smaller(count, size)
+    return [(*x.dims[:-1], count)] * 2
+
+
+@defines("InTopKV2")
+def in_top_k(call: Call, predictions: Value, targets: Value, count: Value) -> Result:
+    return (call.same_size(predictions.dims[0], targets.dims[0]),)
+
+
+@defines("LowerBound UpperBound")
+def search_sorted(call: Call, ordered: Value, x: Value) -> Result:
+    return x.shape

@@ -1,0 +1,109 @@
+"""Matrix products, decompositions and Fourier transforms."""
+
+from __future__ import annotations
+
+from tpu_compat_plugin.analysis.ops.call import Call, Result, defines
+from tpu_compat_plugin.analysis.ops.elementwise import broadcast
+from tpu_compat_plugin.analysis.sizes import as_static, larger, smaller
+from tpu_compat_plugin.analysis.values import Dims, Undetermined, Value
+
+
+def _matrix(x: Value, transposed: bool) -> Dims:
+    return x.dims[:-3:-1] if transposed else x.dims[-2:]
+
+
+@defines("MatMul SparseMatMul BatchMatMul BatchMatMulV2 BatchMatMulV3")
+def multiply(call: Call, a: Value, b: Value) -> Result:
+    attrs = call.attrs
+    rows, inner = _matrix(a, attrs.get("transpose_a") or attrs.get("adj_x", False))
+    other_inner, columns = _matrix(b, attrs.get("transpose_b") or attrs.get("adj_y", False))
+    call.same_size(inner, other_inner)
+    return (*broadcast(call, a.dims[:-2], b.dims[:-2]), rows, columns)
+
+
+@defines("Einsum XlaEinsum")
+def einsum(call: Call, *operands: Value) -> Result:
+    left, _, output = call.attrs["equation"].replace("...", ".").partition("->")
+    sizes: dict[str, Dims] = {}
+    for labels, operand in zip(left.split(","), operands, strict=True):
+        position = 0
+        for label in labels:
+            width = len(operand.dims) - len(labels) + 1 if label == "." else 1
+            part = operand.dims[position : position + width]
+            sizes[label] = broadcast(call, sizes.get(label, part), part)
+            position += width
+    return tuple([size for label in output for size in sizes[label]])
+
+
+@defines("MatrixSolve MatrixTriangularSolve")
+def solve(call: Call, matrix: Value, right: Value) -> Result:
+    return (*broadcast(call, matrix.dims[:-2], right.dims[:-2]), *right.dims[-2:])
+
+
+@defines("TridiagonalSolve TridiagonalMatMul")
+def like_last(call: Call, *inputs: Value) -> Result:
+    return inputs[-1].shape
+
+
+@defines("MatrixDeterminant LogMatrixDeterminant")
+def determinant(call: Call, x: Value) -> Result:
+    return [x.dims[:-2]] * 2
+
+
+@defines("Qr Svd")
+def factor(call: Call, x: Value) -> Result:
+    *batch, rows, columns = x.dims
+    least, full = smaller(rows, columns), call.attrs["full_matrices"]
+    left = (*batch, rows, rows if full else least)
+    if call.node.op == "Qr":
+        return [left, (*batch, rows if full else least, columns)]
+    if not call.attrs["compute_uv"]:
+        return [(*batch, least), (), ()]
+    return [(*batch, least), left, (*batch, columns, columns if full else least)]
+
+
+@defines("SelfAdjointEigV2 XlaSelfAdjointEig")
+def eigen(call: Call, x: Value) -> Result:
+    return [x.dims[:-1], x.dims]
+
+
+@defines("Diag")
+def diagonal_tensor(call: Call, x: Value) -> Result:
+    return x.dims + x.dims
+
+
+@defines("DiagPart")
+def diagonal_of_tensor(call: Call, x: Value) -> Result:
+    return x.dims[: len(x.dims) // 2]
+
+
+def _band(given: tuple[Value, ...]) -> tuple[int, int]:
+    offsets = given[0].integers() if given else (0,)
+    return offsets[0], offsets[-1]
+
+
+@defines("MatrixDiagPart MatrixDiagPartV2 MatrixDiagPartV3")
+def diagonals(call: Call, x: Value, *given: Value) -> Result:
+    *batch, rows, columns = x.dims
+    low, high = _band(given)
+    length = smaller(rows + min(high, 0), columns - max(low, 0))
+    return (*batch, length) if low == high else (*batch, high - low + 1, length)
+
+
+@defines("MatrixDiag MatrixDiagV2 MatrixDiagV3")
+def from_diagonals(call: Call, x: Value, *given: Value) -> Result:
+    low, high = _band(given)
+    rows, columns = [value.size() for value in given[1:3]] or (-1, -1)
+    least_rows, least_columns = x.dims[-1] - min(high, 0), x.dims[-1] + max(low, 0)
+    if rows == columns == -1:
+        rows = columns = larger(least_rows, least_columns)
+    batch = x.dims[: -1 if low == high else -2]
+    return (*batch, least_rows if rows == -1 else rows, least_columns if columns == -1 else columns)
+
+
+@defines("RFFT RFFT2D RFFT3D IRFFT IRFFT2D IRFFT3D")
+def real_fourier(call: Call, x: Value, length: Value) -> Result:
+    *outer, last = map(as_static, length.sizes())
+    if len(x.dims) <= len(outer):
+        raise Undetermined
+    return (*x.dims[: -len(outer) - 1], *outer, last if call.node.op[0] == "I" else last // 2 + 1)

@@ -1,0 +1,133 @@
+"""Ops that make a tensor from sizes."""
+
+from __future__ import annotations
+
+import math
+from typing import Any
+
+from tpu_compat_plugin.analysis.ops.call import Call, Result, axis_of, defines, is_small, tracks
+from tpu_compat_plugin.analysis.ops.scalars import apply, latest
+from tpu_compat_plugin.analysis.sizes import as_static, derive, guess, is_bounded, plain
+from tpu_compat_plugin.analysis.values import BOUNDED, FIXED, FOLDED, Dims, Undetermined, Value, shape_text
+from tpu_compat_plugin.graph.attributes import small_count
+from tpu_compat_plugin.targets import dtype_name
+
+
+@defines("Const HostConst")
+def constant(call: Call) -> Result:
+    tensor = call.attrs["value"]
+    if tensor.shape is None or min(tensor.shape, default=0) < 0:
+        raise Undetermined
+    return Value(tensor.shape, FOLDED, None if "_value_elided" in call.attrs else tensor.items)
+
+
+def valid_sizes(call: Call, sizes: Value) -> Dims:
+    shape = sizes.sizes()
+    call.require(min(shape, default=0) >= 0, lambda: f"makes a tensor of shape {shape_text(shape)}", *shape)
+    return shape
+
+
+@defines("Fill")
+def fill(call: Call, sizes: Value, x: Value) -> Result:
+    shape = valid_sizes(call, sizes)
+    if tracks(shape, x):
+        return call.with_items(shape, x.elements() * (small_count(shape) or 0))
+    return shape
+
+
+@defines("ZerosLike OnesLike")
+def like(call: Call, x: Value) -> Result:
+    if x.content is not None:
+        return x.made_by(call.node, call.inputs)
+    known, dtype = min(x.known, FIXED), dtype_name(call.attrs["T"])
+    if not is_small(x.shape) or not dtype.startswith("int"):
+        return Value(x.shape, BOUNDED if any(map(is_bounded, x.shape or ())) else known)
+    return Value(x.shape, known, (int(call.node.op == "OnesLike"),) * (small_count(x.shape) or 0))
+
+
+@defines("FakeParam")
+def stand_in(call: Call) -> Result:
+    """What one branch returns for a tensor that only the other's gradient needs."""
+    shape = call.attrs["shape"]
+    return Value(None if shape is None else tuple(max(size, 0) for size in shape), FIXED)
+
+
+@defines("Range")
+def number_range(call: Call, *bounds: Value) -> Result:
+    start, limit, delta = (bound.elements()[0] for bound in bounds)
+    if latest([start, limit, delta]):
+        return (guess(call.node, 0),)
+    call.require(delta != 0, lambda: "counts in steps of 0", delta)
+    span = apply("Sub", limit, start)
+    direction = "up" if delta > 0 else "down"
+    call.require(
+        plain(span) * plain(delta) >= 0, lambda: f"counts {direction} from {start} to {limit}", span, delta
+    )
+    length = span if delta == 1 and isinstance(span, int) else derive(_steps, "", span, delta)
+    if not is_small((length,)) or is_bounded(span):
+        return (length,)
+    return call.with_items(
+        (length,),
+        [apply("Add", start, apply("Mul", delta, type(plain(delta))(step))) for step in range(length)],
+    )
+
+
+def _steps(span: Any, delta: Any) -> int:
+    return math.ceil(abs(span / delta))
+
+
+@defines("LinSpace")
+def linear_space(call: Call, start: Value, stop: Value, count: Value) -> Result:
+    return (count.size(),)
+
+
+@defines("OneHot")
+def one_hot(call: Call, indices: Value, depth: Value, on: Value, off: Value) -> Result:
+    axis, size = axis_of(call.attrs["axis"], len(indices.dims) + 1), as_static(depth.size())
+    call.require(size >= 0, lambda: f"has a depth of {size}", size)
+    shape = (*indices.dims[:axis], size, *indices.dims[axis:])
+    if indices.shape == () and indices.items is not None and tracks(shape, indices, on, off):
+        hot = indices.integer()
+        return call.with_items(shape, [(on if index == hot else off).elements()[0] for index in range(size)])
+    return shape
+
+
+@defines("""
+    RandomUniform RandomUniformInt RandomStandardNormal TruncatedNormal ParameterizedTruncatedNormal Empty
+    StatelessRandomUniform StatelessRandomUniformV2 StatelessRandomUniformInt StatelessRandomUniformIntV2
+    StatelessRandomUniformFullInt StatelessRandomUniformFullIntV2 StatelessRandomNormal StatelessRandomNormalV2
+    StatelessTruncatedNormal StatelessTruncatedNormalV2 StatelessParameterizedTruncatedNormal
+    StatelessRandomGammaV2 StatelessRandomGammaV3 StatelessRandomPoisson StatelessRandomBinomial
+    Conv2DBackpropInput Conv3DBackpropInputV2 DepthwiseConv2dNativeBackpropInput AvgPoolGrad AvgPool3DGrad
+    StridedSliceGrad
+""")
+def sized_by_first(call: Call, sizes: Value, *_: Value) -> Result:
+    return valid_sizes(call, sizes)
+
+
+@defines("Conv2DBackpropFilter Conv3DBackpropFilterV2 DepthwiseConv2dNativeBackpropFilter SparseToDense")
+def sized_by_second(call: Call, first: Value, sizes: Value, *_: Value) -> Result:
+    return valid_sizes(call, sizes)
+
+
+@defines("""
+    ScatterNd StatefulUniform StatefulUniformInt StatefulUniformFullInt StatefulStandardNormalV2
+    StatefulTruncatedNormal
+""")
+def sized_by_third(call: Call, first: Value, second: Value, sizes: Value, *_: Value) -> Result:
+    return valid_sizes(call, sizes)
+
+
+@defines("Multinomial StatelessMultinomial")
+def sample_classes(call: Call, logits: Value, count: Value, *_: Value) -> Result:
+    return (logits.dims[0], count.size())
+
+
+@defines("StatelessRandomGetKeyCounter StatelessRandomGetKeyCounterAlg")
+def key_and_counter(call: Call, seed: Value) -> Result:
+    return [(1,), (2,), ()]
+
+
+@defines("StatelessRandomGetAlg DeviceIndex")
+def device_constant(call: Call) -> Result:
+    return Value((), FIXED)

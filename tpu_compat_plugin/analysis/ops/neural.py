@@ -1,0 +1,106 @@
+"""Convolution, pooling, normalisation, losses and resizing."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from tpu_compat_plugin.analysis.ops.call import Call, Result, defines
+from tpu_compat_plugin.analysis.sizes import as_static, ceil_div, larger
+from tpu_compat_plugin.analysis.values import Dims, Value
+
+
+def _channels_first(call: Call) -> bool:
+    return str(call.attrs.get("data_format", "")).startswith(("NC", "CHANNELS_FIRST"))
+
+
+def _spatial(call: Call, per_axis: Sequence[int]) -> Sequence[int]:
+    return per_axis[2:] if _channels_first(call) else per_axis[1:-1]
+
+
+def _channels(call: Call, x: Value) -> int:
+    return x.dims[1 if _channels_first(call) else -1]
+
+
+def _windowed(
+    call: Call,
+    x: Value,
+    window: Sequence[int],
+    strides: Sequence[int],
+    channels: int,
+    rates: Sequence[int] = (),
+) -> Dims:
+    """The shape left by sliding a window over the spatial axes. `strides` and `rates` cover all axes."""
+    rank, padding = len(x.dims), call.attrs["padding"]
+    explicit = call.attrs.get("explicit_paddings") or (0,) * 2 * rank
+    extras = [explicit[2 * axis] + explicit[2 * axis + 1] for axis in range(rank)]
+    per_axis = (_spatial(call, values) for values in (x.dims, strides, rates or (1,) * rank, extras))
+    sizes = []
+    for width, size, stride, rate, extra in zip(window, *per_axis, strict=True):
+        span = size if padding == "SAME" else size + extra - (width - 1) * rate
+        sizes.append(larger(ceil_div(span, stride), 0))
+    return (x.dims[0], channels, *sizes) if _channels_first(call) else (x.dims[0], *sizes, channels)
+
+
+@defines("Conv2D Conv3D Conv DepthwiseConv2dNative")
+def convolve(call: Call, x: Value, kernel: Value) -> Result:
+    *window, inner, outer = kernel.dims
+    channels = inner * outer if call.node.op == "DepthwiseConv2dNative" else outer
+    return _windowed(call, x, window, call.attrs["strides"], channels, call.attrs["dilations"])
+
+
+@defines("MaxPool AvgPool MaxPool3D AvgPool3D MaxPoolV2")
+def pool(call: Call, x: Value, *given: Value) -> Result:
+    window, strides = [value.integers() for value in given] or (call.attrs["ksize"], call.attrs["strides"])
+    channels = ceil_div(_channels(call, x), strides[1 if _channels_first(call) else -1])
+    return _windowed(call, x, _spatial(call, window), strides, channels)
+
+
+@defines("MaxPoolGradGrad MaxPool3DGradGrad MaxPoolGradGradV2")
+def like_pooled(call: Call, x: Value, pooled: Value, *_: Value) -> Result:
+    return pooled.shape
+
+
+@defines("ExtractImagePatches")
+def patches(call: Call, x: Value) -> Result:
+    _, rows, columns, _ = call.attrs["ksizes"]
+    depth = x.dims[3] * rows * columns
+    return _windowed(call, x, (rows, columns), call.attrs["strides"], depth, call.attrs["rates"])
+
+
+@defines("""
+    FusedBatchNorm FusedBatchNormV2 FusedBatchNormV3 FusedBatchNormGrad FusedBatchNormGradV2 FusedBatchNormGradV3
+""")
+def batch_norm(call: Call, x: Value, *_: Value) -> Result:
+    per_channel = (_channels(call, x),)
+    if "Grad" in call.node.op:
+        return [x.shape, per_channel, per_channel, (0,), (0,)]
+    return [x.shape, per_channel, per_channel, per_channel, per_channel, ()]
+
+
+@defines("SoftmaxCrossEntropyWithLogits SparseSoftmaxCrossEntropyWithLogits")
+def cross_entropy(call: Call, logits: Value, labels: Value) -> Result:
+    return [logits.dims[:1], logits.dims]
+
+
+@defines(
+    "ResizeBilinear ResizeNearestNeighbor ResizeNearestNeighborGrad ResizeBicubic ResizeArea ScaleAndTranslate"
+)
+def resize(call: Call, images: Value, size: Value, *_: Value) -> Result:
+    height, width = map(as_static, size.sizes())
+    call.require(min(height, width) > 0, lambda: f"resizes to {height} by {width}", height, width)
+    return (images.dims[0], height, width, images.dims[3])
+
+
+@defines("ResizeBilinearGrad ResizeBicubicGrad")
+def resize_gradient(call: Call, gradient: Value, images: Value) -> Result:
+    return (gradient.dims[0], *map(as_static, images.dims[1:3]), gradient.dims[3])
+
+
+@defines("CropAndResize")
+def crop_and_resize(call: Call, images: Value, boxes: Value, indices: Value, size: Value) -> Result:
+    return (boxes.dims[0], *size.sizes(), images.dims[3])
+
+
+@defines("ImageProjectiveTransformV2 ImageProjectiveTransformV3")
+def transform(call: Call, images: Value, transforms: Value, size: Value, *_: Value) -> Result:
+    return (images.dims[0], *size.sizes(), images.dims[3])

@@ -1,0 +1,133 @@
+"""`tf.slice` and Python's slicing, which give a bounded size where an index is only known at run time."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from tpu_compat_plugin.analysis.ops.call import Call, Result, defines, dynamic_like, take, tracks
+from tpu_compat_plugin.analysis.sizes import (
+    basis_of,
+    bounded,
+    ceil_div,
+    is_bounded,
+    is_dynamic,
+    larger,
+    rebased,
+    smaller,
+)
+from tpu_compat_plugin.analysis.values import Late, Undetermined, Value, shape_text
+
+
+def _is_late(index: Any) -> bool:
+    return isinstance(index, Late) or is_bounded(index)
+
+
+def _run_time_size(call: Call, bound: int, *indices: Any) -> int:
+    return bounded(bound, basis_of(*indices).origin or call.node)
+
+
+@defines("Slice")
+def plain_slice(call: Call, x: Value, begin: Value, size: Value) -> Result:
+    starts, lengths = begin.elements(), size.elements()
+    shape = []
+    for full, start, length in zip(x.dims, starts, lengths, strict=True):
+        if _is_late(length) or (length == -1 and _is_late(start)):
+            shape.append(_run_time_size(call, full, length, start))
+            continue
+        first = 0 if _is_late(start) else start
+        if length == -1:
+            if any(map(_is_late, lengths)):
+                call.misfit("mixes a size of -1 with a size that is only known at run time")
+            length = full - first
+        fits = first >= 0 and 0 <= length <= full - first
+        call.require(
+            fits, lambda: f"reaches outside a tensor of shape {shape_text(x.dims)}", full, first, length
+        )
+        shape.append(dynamic_like(length, full) if is_dynamic(full) else length)
+    if any(map(_is_late, starts)) or not tracks(tuple(shape), x, begin) or x.items is None:
+        return tuple(shape)
+    begin.integers()
+    return call.with_items(
+        tuple(shape), take(x, [range(a, a + n) for a, n in zip(starts, shape, strict=True)])
+    )
+
+
+@defines("XlaDynamicSlice")
+def dynamic_slice(call: Call, x: Value, begin: Value, size: Value) -> Result:
+    return size.sizes()
+
+
+@defines("StridedSlice")
+def strided_slice(call: Call, x: Value, begin: Value, end: Value, strides: Value) -> Result:
+    attrs, dims = call.attrs, x.dims
+    starts, stops, steps = begin.elements(), end.elements(), strides.integers()
+    new_axes, ellipsis = attrs["new_axis_mask"] & ~attrs["ellipsis_mask"], attrs["ellipsis_mask"]
+    at_run_time = any(map(_is_late, starts + stops))
+    shape: list[int] = []
+    # The indices that each axis of the input keeps, where they are known.
+    picks: list[range | None] = []
+
+    def keep_whole(count: int) -> None:
+        for size in dims[len(picks) : len(picks) + count]:
+            shape.append(size)
+            picks.append(range(size))
+
+    for index, step in enumerate(steps):
+        bit = 1 << index
+        if ellipsis & bit:
+            later = sum(not new_axes >> other & 1 for other in range(index + 1, len(steps)))
+            keep_whole(len(dims) - len(picks) - later)
+        elif new_axes & bit:
+            shape.append(1)
+        elif attrs["shrink_axis_mask"] & bit:
+            picks.append(_one_index(call, x, dims[len(picks)], starts[index]))
+        else:
+            size = dims[len(picks)]
+            start = None if attrs["begin_mask"] & bit else starts[index]
+            stop = None if attrs["end_mask"] & bit else stops[index]
+            if _is_late(start) or _is_late(stop):
+                length, pick = _run_time_size(call, size, start, stop), None
+                if step != 1:
+                    call.refuse_dynamic(length, begin if _is_late(start) else end, _strides(step))
+            else:
+                length, pick = _range(size, start, stop, step)
+                if step != 1 and not at_run_time:
+                    call.refuse_dynamic(length, x, _strides(step))
+            shape.append(length)
+            picks.append(pick)
+    keep_whole(len(dims))
+    known_picks = [pick for pick in picks if pick is not None]
+    if x.items is None or len(known_picks) < len(picks) or not tracks(tuple(shape), x):
+        return tuple(shape)
+    return call.with_items(tuple(shape), take(x, known_picks))
+
+
+def _strides(step: int) -> str:
+    return f"takes steps of {step} along an axis whose size is dynamic"
+
+
+def _one_index(call: Call, x: Value, size: int, index: Any) -> range | None:
+    if _is_late(index) or basis_of(index).guessed:
+        return None
+    detail = f"takes index {index} of an axis of size {size}"
+    call.require(-size <= index < size, lambda: detail, size, index)
+    return range(int(index) % int(size), int(index) % int(size) + 1)
+
+
+def _range(size: int, start: Any, stop: Any, step: int) -> tuple[int, range | None]:
+    """The length of `[start:stop:step]` of an axis, and its indices."""
+    if step == 0:
+        raise Undetermined
+    lowest, highest = (0, size) if step > 0 else (-1, size - 1)
+
+    def clamped(index: Any, default: int) -> int:
+        if index is None:
+            return default
+        return larger(index + size, lowest) if index < 0 else smaller(index, highest)
+
+    first = clamped(start, lowest if step > 0 else highest)
+    last = clamped(stop, highest if step > 0 else lowest)
+    span = last - first if step > 0 else first - last
+    length = larger(ceil_div(span, abs(step)), 0)
+    basis = basis_of(size, start, stop)
+    return rebased(length, basis), None if basis.guessed else range(first, last, step)

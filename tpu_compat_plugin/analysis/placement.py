@@ -1,0 +1,175 @@
+"""What is compiled, what runs on the host, and what is dropped."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+
+from tpu_compat_plugin.analysis.host_ops import INITIALISER, INPUT_PIPELINE, SAVER, SUMMARY, host_reason
+from tpu_compat_plugin.analysis.liveness import is_traced_function, reach, roots_of
+from tpu_compat_plugin.graph.model import ARGUMENT, Graph, Node
+from tpu_compat_plugin.targets import Target
+
+OUTSIDE_REGION = "It is outside the compiled region."
+OUTSIDE_COMPILATION = "It is marked for outside compilation, so the host runs it in the middle of the step."
+SOFT_PLACEMENT = (
+    "The TPU cannot run it, and soft placement is on, so the host runs it in the middle of the step."
+)
+
+_TPU_MARKS = ("_tpu_replicate", "_replication_info")
+_XLA_MARKS = ("_XlaMustCompile", "_xla_compile_id")
+_MODEL_OPS = frozenset({
+    "MatMul", "BatchMatMulV2", "BatchMatMulV3", "Einsum", "Conv2D", "Conv3D", "DepthwiseConv2dNative",
+})  # fmt: skip
+_IDLE_OPS = frozenset({"NoOp", "Const", "Identity", "ReadVariableOp", "Placeholder", "Exit"})
+_INITIAL_ASSIGNMENTS = frozenset({"Assign", "AssignVariableOp"})
+
+
+@dataclass
+class Placement:
+    compiled: set[Node]
+    # Why each node runs on the host.
+    host: dict[Node, str] = field(default_factory=dict)
+    # The regions' kind, "TPU" or "XLA"; None if the graph marks none that count.
+    marks: str | None = None
+    soft_placement: bool = False
+
+    def move_to_host(self, node: Node, reason: str) -> None:
+        self.compiled.discard(node)
+        self.host[node] = reason
+
+
+def place(graph: Graph, target: Target) -> Placement:
+    placement = _assume_whole_step(graph)
+    if not target.is_xla or graph.logged.whole_step:
+        return placement
+    live = placement.compiled.union(placement.host)
+    if region := _marked_region(graph, live, _TPU_MARKS):
+        marks = "TPU"
+    elif region := _marked_region(graph, live, _XLA_MARKS):
+        marks = "XLA"
+        # A library's small `jit_compile` function, such as an optimizer's, does not mark out the step.
+        if target.name == "tpu" and any(node.op in _MODEL_OPS for node in placement.compiled - region):
+            return placement
+    else:
+        return placement
+    host = {node: placement.host.get(node, OUTSIDE_REGION) for node in live - region}
+    placement = Placement(region, host, marks)
+    outside = [node for node in region if node.attrs.get("_xla_outside_compilation")]
+    for node in _with_bodies(graph, outside, live):
+        placement.move_to_host(node, OUTSIDE_COMPILATION)
+    placement.soft_placement = "TPUReplicateMetadata" in graph.ops and any(
+        node.op == "TPUReplicateMetadata" and node.attr("allow_soft_placement") for node in graph.nodes()
+    )
+    return placement
+
+
+def _marked_region(graph: Graph, live: set[Node], marks: tuple[str, ...]) -> set[Node]:
+    # Searching the bytes is far quicker than asking every node.
+    marks = tuple(mark for mark in marks if mark.encode() in graph.logged.graph_def)
+    if not marks:
+        return set()
+    marked = [node for node in live if any(map(node.attrs.get, marks))]
+    if "_XlaMustCompile" in marks:
+        calls = (node for node in graph.callees if node in live and graph.is_call(node))
+        marked += [node for node in calls if graph.callees[node]["f"].must_compile]
+    return _with_bodies(graph, marked, live)
+
+
+def _with_bodies(graph: Graph, nodes: list[Node], live: set[Node]) -> set[Node]:
+    """The nodes, and the live nodes of all that they run."""
+    found, pending, seen = set(nodes), list(nodes), set()
+    while pending:
+        for body in graph.callees.get(pending.pop(), {}).values():
+            if body not in seen:
+                seen.add(body)
+                inner = live.intersection(body.nodes)
+                found |= inner
+                pending += inner
+    return found
+
+
+def _assume_whole_step(graph: Graph) -> Placement:
+    tf1 = not is_traced_function(graph) and not graph.logged.outputs
+    reasons = _host_nodes(graph, tf1)
+    roots = roots_of(graph)
+    if tf1:
+        roots = _tf1_roots(graph, roots, reasons)
+    compiled = reach(graph, [root for root in roots if root not in reasons], reasons)
+    seeds = [node for node in reasons if node in compiled] + [root for root in roots if root in reasons]
+    compiled.difference_update(reasons)
+    placement = Placement(compiled)
+    for reason in (INPUT_PIPELINE, SAVER, INITIALISER, SUMMARY):
+        starts = [seed for seed in seeds if reasons[seed] == reason]
+        for node in reach(graph, starts, compiled) - compiled if starts else ():
+            placement.host.setdefault(node, reasons.get(node, reason))
+    if not tf1 and not graph.logged.exported:
+        # An argument is sent to the device even if nothing reads it.
+        compiled.update(
+            node
+            for node in graph.top.nodes
+            if node.op in ("Placeholder", ARGUMENT) and node not in placement.host
+        )
+    _leave_out_drivers(graph, placement)
+    return placement
+
+
+def _host_nodes(graph: Graph, tf1: bool) -> dict[Node, str]:
+    reasons: dict[Node, str] = {}
+    at_top, elsewhere = (
+        {op: why for op in graph.ops if (why := host_reason(op, top))} for top in (tf1, False)
+    )
+    for body in graph.bodies.values():
+        by_op = at_top if body is graph.top else elsewhere
+        if by_op:
+            reasons.update((node, by_op[node.op]) for node in body.nodes if node.op in by_op)
+    return reasons
+
+
+def _tf1_roots(graph: Graph, sinks: list[Node], reasons: dict[Node, str]) -> list[Node]:
+    """Opens groups of ops, and adds to `reasons` the nodes that only serve savers and initialisers."""
+    served: dict[Node, str] = {}
+    for node in graph.top.nodes:
+        if node.op in _INITIAL_ASSIGNMENTS and node.inputs and node.name == f"{node.inputs[0].name}/Assign":
+            reasons[node] = INITIALISER
+        if node.op == "VarHandleOp" or node.op.endswith(("Switch", "If")) or "Table" in node.op:
+            continue
+        sources = (*node.inputs, *node.controls) if node.op == "Identity" else node.inputs
+        inherited = next((served[source] for source in sources if source in served), None)
+        reason = reasons.get(node) or inherited
+        if reason in (SAVER, INITIALISER) or (reason == SUMMARY and node in reasons):
+            served[node] = reason
+    roots, groups = [], list(sinks)
+    seen = set(sinks)
+    while groups:
+        node = groups.pop()
+        if node.op == "NoOp":
+            members = [member for member in node.controls if member not in seen]
+            seen.update(members)
+            groups += members
+        roots.append(node)
+    groups = [node for node in graph.top.nodes if node.op == "NoOp" and node in seen]
+    reasons.update((root, served[root]) for root in roots if served.get(root, SUMMARY) != SUMMARY)
+    for group in groups:
+        if group.controls and all(member in reasons for member in group.controls):
+            reasons[group] = reasons[group.controls[0]]
+    if not any(root.op not in _IDLE_OPS and root not in reasons for root in roots):
+        # The model's only consumers are its summaries.
+        summaries = [node for node, reason in reasons.items() if reason == SUMMARY]
+        roots += [node.inputs[1] for node in summaries if node.op == "ScalarSummary" and len(node.inputs) > 1]
+    return roots
+
+
+def _leave_out_drivers(graph: Graph, placement: Placement) -> None:
+    """A loop or branch that takes batches from an iterator drives the steps; the host runs it."""
+    if "IteratorGetNextAsOptional" not in graph.ops and "IteratorGetNext" not in graph.ops:
+        return
+    driving = {node.body for node in placement.host if node.op.startswith("IteratorGetNext")}
+    optionals = "IteratorGetNextAsOptional" in graph.ops
+    for body in reversed(graph.bodies.values()):
+        for node in body.nodes:
+            inner = graph.callees.get(node, {}).values()
+            if node in placement.compiled and (
+                (optionals and node.op.startswith("Optional")) or driving & {*inner}
+            ):
+                placement.move_to_host(node, INPUT_PIPELINE)
+                driving.add(body)

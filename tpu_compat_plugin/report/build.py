@@ -1,0 +1,73 @@
+"""Checks one graph: runs the analysis and every rule, and reaches the verdict."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from tpu_compat_plugin.analysis import Analysis
+from tpu_compat_plugin.errors import InputError
+from tpu_compat_plugin.graph.build import build_graph
+from tpu_compat_plugin.graph.logged import LoggedGraph
+from tpu_compat_plugin.graph.model import Graph, MalformedGraph
+from tpu_compat_plugin.report.model import GraphReport, Verdict
+from tpu_compat_plugin.rules import RULES
+from tpu_compat_plugin.rules.finding import SEVERITIES, Finding
+from tpu_compat_plugin.rules.findings import merge_repeats
+from tpu_compat_plugin.targets import Target
+
+
+@dataclass(frozen=True)
+class CheckedGraph:
+    graph: Graph
+    analysis: Analysis
+    report: GraphReport
+
+
+def check_graph(logged: LoggedGraph, target: Target, graph: Graph | None = None) -> CheckedGraph:
+    """`graph` saves parsing `logged` again for another target."""
+    graph = graph or build_graph(logged)
+    try:
+        analysis = Analysis(graph, target)
+        findings = merge_repeats(finding for rule in RULES.values() for finding in rule.check(analysis))
+    except MalformedGraph as error:
+        raise InputError(logged.path, str(error)) from error
+    findings.sort(key=lambda finding: (SEVERITIES.index(finding.severity), not finding.blocks))
+    report = GraphReport(
+        logged.run, logged.tag, graph.node_count, _verdict(findings), tuple(findings), _assumptions(analysis)
+    )
+    return CheckedGraph(graph, analysis, report)
+
+
+def _verdict(findings: Sequence[Finding]) -> Verdict:
+    if any(finding.blocks for finding in findings):
+        return "fails"
+    return "unknown" if any(finding.rule == "undecided" for finding in findings) else "compiles"
+
+
+def _assumptions(analysis: Analysis) -> tuple[str, ...]:
+    if not analysis.target.is_xla:
+        return ()
+    placement, logged = analysis.placement, analysis.graph.logged
+    assumed = []
+    if placement.marks:
+        assumed.append(
+            f"Only the {placement.marks} regions that the graph marks are compiled; the host runs the rest."
+        )
+    elif not logged.whole_step:
+        assumed.append(
+            "The graph does not mark out a compiled step, so all of it is taken as compiled, except its input "
+            "pipeline, savers, initialisers and top-level TF1 summaries."
+        )
+    if analysis.has_open_dimensions:
+        assumed.append("Input dimensions that the graph leaves unknown are taken as static.")
+    if analysis.retraced:
+        assumed.append(
+            "The graph was traced outside XLA. It is not blamed for what tracing it for the target would change: "
+            "the missing bounds of `for` loops, and the optionals in the gradients of branches."
+        )
+    if logged.exported:
+        assumed.append(
+            "The graph is an export, so it is judged as it stands, not as its code would be traced again."
+        )
+    return tuple(assumed)

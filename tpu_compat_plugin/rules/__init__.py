@@ -1,0 +1,51 @@
+"""One module a rule: its check, its messages and fixes, and its page of the docs."""
+
+from tpu_compat_plugin.rules import (
+    array_escapes,
+    array_grows,
+    array_read_unwritten,
+    array_result_dropped,
+    array_shapes_differ,
+    branch_shapes_differ,
+    channels_first_on_cpu,
+    check_dropped,
+    dynamic_dimension,
+    fails_when_padded,
+    host_round_trip,
+    invalid_shape,
+    loop_shape_changes,
+    loop_unbounded,
+    no_kernel,
+    not_constant,
+    reference_variable,
+    tpu_only_op,
+    undecided,
+    unsupported_attribute,
+    unsupported_dtype,
+)
+from tpu_compat_plugin.rules.rule import Rule
+
+_MODULES = (
+    no_kernel,
+    unsupported_dtype,
+    unsupported_attribute,
+    not_constant,
+    dynamic_dimension,
+    fails_when_padded,
+    invalid_shape,
+    loop_shape_changes,
+    loop_unbounded,
+    branch_shapes_differ,
+    array_result_dropped,
+    array_read_unwritten,
+    array_grows,
+    array_shapes_differ,
+    array_escapes,
+    reference_variable,
+    channels_first_on_cpu,
+    tpu_only_op,
+    host_round_trip,
+    check_dropped,
+    undecided,
+)
+RULES: dict[str, Rule] = {module.RULE.id: module.RULE for module in _MODULES}

@@ -1,0 +1,128 @@
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from tpu_compat_plugin.analysis import Analysis
+from tpu_compat_plugin.analysis.loops import Loop
+from tpu_compat_plugin.analysis.problems import Kind
+from tpu_compat_plugin.analysis.sizes import basis_of
+from tpu_compat_plugin.analysis.values import BOUNDED, Array, Value
+from tpu_compat_plugin.graph.model import Node
+from tpu_compat_plugin.rules.dropped_results import dropped_writes
+from tpu_compat_plugin.rules.finding import Finding
+from tpu_compat_plugin.rules.findings import Link, make_finding
+from tpu_compat_plugin.rules.rule import Example, Rule
+
+_FIX = (
+    "Make the array with the most elements that it will hold, and without `dynamic_size`: "
+    "`tf.TensorArray(dtype, size=N, element_shape=...)`. Unwritten elements are zeros, so keep the true length."
+)
+
+
+def _last_index(index: Value, loops: dict[int, tuple[Loop, int]]) -> tuple[int | None, bool]:
+    """A bound on the index, and whether the write is sure to reach it."""
+    if index.known < BOUNDED and index.items and not basis_of(*index.items).guessed:
+        return index.items[0], True
+    if id(index) not in loops:
+        return None, False
+    loop, position = loops[id(index)]
+    (steps, exact), counter = loop.most_steps(), loop.counter(position)
+    return (
+        (None, False) if steps is None or counter is None else (counter[0] + counter[1] * (steps - 1), exact)
+    )
+
+
+def _growing_writes(analysis: Analysis) -> list[Node]:
+    if "TensorListSetItem" not in analysis.graph.ops:
+        return []
+    writes = [node for node in analysis.graph.nodes() if node.attrs.get("resize_if_index_out_of_bounds")]
+    dropped = {node for node, _ in dropped_writes(analysis)} if writes else set()
+    return [
+        node
+        for node in writes
+        if len(node.inputs) == 3 and (node in analysis.placement.compiled or node in dropped)
+    ]
+
+
+def check(analysis: Analysis) -> Iterator[Finding]:
+    if not analysis.target.is_xla:
+        return
+    stops: dict[Node, list[Link]] = {}
+    for problem in analysis.problems(Kind.ARRAY_GROWS):
+        array = problem.value.array.creator if problem.value else problem.node
+        stops.setdefault(array, []).append((problem.node, problem.detail))
+    writes = _growing_writes(analysis)
+    loops = (
+        {id(value): (loop, i) for loop in analysis.loops() for i, value in enumerate(loop.entering)}
+        if writes
+        else {}
+    )
+    overflows: dict[Node, tuple[bool, Node, int]] = {}
+    for write in writes:
+        content = analysis.value(*write.edge(0)).content
+        if isinstance(content, Array):
+            last, reached = _last_index(analysis.value(*write.edge(1)), loops)
+            known = not basis_of(content.size).guessed
+            if last is None or not known or last >= content.size:
+                certain = known and (
+                    content.size == 0 or (reached and not basis_of(last, content.size).symbols)
+                )
+                if certain or content.creator not in overflows:
+                    overflows[content.creator] = certain, write, content.size
+    for array in dict.fromkeys([*stops, *overflows]):
+        yield _finding(analysis, array, overflows.get(array), stops.get(array, []))
+
+
+def _finding(
+    analysis: Analysis, array: Node, overflow: tuple[bool, Node, int] | None, stops: list[Link]
+) -> Finding:
+    certain, chain = True, stops[:4]
+    message = (
+        f"A TensorArray {'has `dynamic_size=True`' if array.op == 'TensorArrayV3' else 'of size 0 is read'}."
+    )
+    if overflow:
+        certain, write, size = overflow
+        verb = "loses the elements" if certain else "would lose any elements"
+        message = f"A TensorArray with `dynamic_size=True` stays at its initial size of {size}, and {verb} beyond it."
+        chain = [(array, f"reserves {size} elements"), (write, "relies on the array growing"), *chain]
+    return make_finding(
+        analysis,
+        RULE.id,
+        "error" if certain or stops else "warning",
+        array,
+        message=message,
+        why="Under XLA an array is a buffer of fixed size. It does not grow, and a write past its end raises no error.",
+        fix=_FIX,
+        blocks=bool(stops),
+        chain=chain,
+    )
+
+
+RULE = Rule(
+    id="array-grows",
+    summary="A TensorArray relies on `dynamic_size`, which XLA ignores.",
+    explanation="""\
+A TF2 array with `dynamic_size=True` compiles and keeps its initial size, so the result is silently cut
+short. This is an error where a write is sure to pass the end, a warning where it may, and nothing where
+the initial size is enough. The compiler refuses a TF1 array with `dynamic_size`, and any read of one element
+from an array of size 0.""",
+    example=Example(
+        failing="""\
+def step(x):
+    rows = tf.TensorArray(tf.float32, 0, dynamic_size=True)
+    for i in tf.range(4):
+        rows = rows.write(i, x[i] * 2)
+    return rows.stack()
+""",
+        fixed="""\
+def step(x):
+    rows = tf.TensorArray(tf.float32, 4, element_shape=[3])
+    for i in tf.range(4):
+        rows = rows.write(i, x[i] * 2)
+    return rows.stack()
+""",
+        inputs="[tf.ones([4, 3])]",
+        compiler="accepts",
+    ),
+    check=check,
+)

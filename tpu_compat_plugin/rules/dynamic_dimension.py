@@ -1,0 +1,90 @@
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from tpu_compat_plugin.analysis import Analysis
+from tpu_compat_plugin.analysis.problems import Kind, Problem
+from tpu_compat_plugin.analysis.trail import dynamic_trail
+from tpu_compat_plugin.graph.model import BRANCH_OPS, Node
+from tpu_compat_plugin.rules.finding import Finding
+from tpu_compat_plugin.rules.findings import Link, make_finding
+from tpu_compat_plugin.rules.rule import Example, Rule
+from tpu_compat_plugin.rules.wording import input_name, op_text, passing_links, sentence
+
+_MASK = (
+    "Keep the full size and mask instead: `tf.where(mask, x, 0)` in place of `tf.boolean_mask(x, mask)`, with "
+    "sums divided by the number of true elements."
+)
+_FIXES = {
+    "StridedSlice": "Slice a fixed number of elements, as in `tf.slice(x, [start], [4])`, or keep the full size "
+    "and mask the rest with `tf.sequence_mask`.",
+    "NonMaxSuppressionV3": "Use `tf.image.non_max_suppression_padded(..., pad_to_max_output_size=True)`, which "
+    "gives a fixed number of indices and a count of the valid ones.",
+    **dict.fromkeys(BRANCH_OPS, "Return the same shape from every branch: pad the smaller results."),
+}
+
+
+def refusal_text(problem: Problem) -> str:
+    """What the op does that a dynamic size does not allow."""
+    if problem.kind is Kind.NOT_CONSTANT:
+        return f"needs the exact value of its {input_name(problem.node, problem.index)} at compile time"
+    if problem.kind is Kind.KERNEL_GAP:
+        return "has no kernel, and is only computed beforehand while its input is constant"
+    return problem.detail
+
+
+def dynamic_chain(problem: Problem, start: Link) -> list[Link]:
+    trail = dynamic_trail(problem.value, problem.padded is not None) if problem.value else []
+    passing = [
+        link for link in passing_links(trail, "carries the dynamic size along") if link[0] is not start[0]
+    ]
+    return [start, *passing[-3:], (problem.node, refusal_text(problem))]
+
+
+def check(analysis: Analysis) -> Iterator[Finding]:
+    by_origin: dict[Node, list[Problem]] = {}
+    for problem in analysis.problems(Kind.DYNAMIC_DIMENSION, Kind.NOT_CONSTANT):
+        if problem.origin:
+            by_origin.setdefault(problem.origin, []).append(problem)
+    for origin, (problem, *others) in by_origin.items():
+        chain = dynamic_chain(problem, (origin, "gives a size that depends on data"))
+        yield make_finding(
+            analysis,
+            RULE.id,
+            "error",
+            origin,
+            message=sentence(
+                f"{op_text(origin)} gives a size that depends on data, and {op_text(problem.node)} then "
+                f"{refusal_text(problem)}."
+            ),
+            why="XLA only knows an upper bound for such a size. Most ops accept that; this one does not.",
+            fix=_FIXES.get("StridedSlice" if origin.op == "Slice" else origin.op, _MASK),
+            blocks=True,
+            chain=chain + [(other.node, refusal_text(other)) for other in others[:3]],
+        )
+
+
+RULE = Rule(
+    id="dynamic-dimension",
+    summary="A size that depends on data reaches an op that needs a static one.",
+    explanation="""\
+`tf.where`, `tf.boolean_mask`, `tf.unique`, a slice with a run-time end, and branches of different sizes all
+compile: XLA gives the result an upper bound, shown here as `<=8`, and tracks the real size at run time. Some
+ops refuse such a dimension. They split it, step through it, or need its exact value.
+
+The TPU backend has further limits on dynamic dimensions, which are not checked.""",
+    example=Example(
+        failing="""\
+def step(x):
+    positive = tf.boolean_mask(x, x > 0)
+    return tf.reduce_sum(positive[::2])
+""",
+        fixed="""\
+def step(x):
+    position = tf.cumsum(tf.cast(x > 0, tf.int32), exclusive=True)
+    return tf.reduce_sum(tf.where((x > 0) & (position % 2 == 0), x, 0.0))
+""",
+        inputs="[tf.constant([1.0, -2.0, 3.0, 4.0, -5.0, 6.0])]",
+    ),
+    check=check,
+)

@@ -1,0 +1,70 @@
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from tpu_compat_plugin.analysis import Analysis
+from tpu_compat_plugin.analysis.problems import Problem
+from tpu_compat_plugin.graph.model import Node
+from tpu_compat_plugin.rules.dynamic_dimension import dynamic_chain, refusal_text
+from tpu_compat_plugin.rules.finding import Finding
+from tpu_compat_plugin.rules.findings import make_finding
+from tpu_compat_plugin.rules.rule import Example, Rule
+from tpu_compat_plugin.rules.wording import op_text, sentence
+
+
+def _will_be_padded(analysis: Analysis) -> bool:
+    graph = analysis.graph
+    mapped = "TPUReplicateMetadata" in graph.ops and any(node.attr("padding_map") for node in graph.nodes())
+    return bool(graph.logged.padded) or mapped
+
+
+def check(analysis: Analysis) -> Iterator[Finding]:
+    by_input: dict[Node, list[Problem]] = {}
+    for problem in analysis.problems_when_padded():
+        assert problem.padded
+        by_input.setdefault(problem.padded, []).append(problem)
+    for source, problems in by_input.items():
+        problem = problems[0]
+        yield make_finding(
+            analysis,
+            RULE.id,
+            "error" if _will_be_padded(analysis) else "warning",
+            problem.node,
+            message=sentence(
+                f"{op_text(problem.node)} {refusal_text(problem)} once the unknown dimension of `{source.name}` "
+                "is padded."
+            ),
+            why="`TPUStrategy` pads an input dimension that is `None`, such as the size of a last, smaller "
+            "batch, and XLA then only knows an upper bound for it. With static shapes this op compiles.",
+            fix="Make the input's shape static: batch with `dataset.batch(size, drop_remainder=True)`, and pad "
+            "sequences to one length with `padded_batch(size, padded_shapes=...)`.",
+            chain=dynamic_chain(problem, (source, "has a dimension of unknown size")),
+            occurrences=[other.node for other in problems],
+        )
+
+
+RULE = Rule(
+    id="fails-when-padded",
+    summary="The step compiles with static shapes, and not once an unknown input dimension is padded.",
+    explanation="""\
+The verdict takes unknown input dimensions as static. By default `TPUStrategy` makes them bounded and dynamic
+instead, which the ops of `dynamic-dimension` refuse. This is a warning, or an error where the graph or a
+captured dataset shows that the input will be padded.""",
+    example=Example(
+        failing="""\
+def step(x):
+    labels = tf.one_hot(tf.range(tf.shape(x)[0]), tf.shape(x)[0])
+    return tf.nn.softmax_cross_entropy_with_logits(labels, x @ tf.transpose(x))
+""",
+        fixed="""\
+def step(x):
+    rows = tf.range(tf.shape(x)[0])
+    labels = tf.cast(rows[:, None] == rows[None, :], x.dtype)
+    return tf.nn.softmax_cross_entropy_with_logits(labels, x @ tf.transpose(x))
+""",
+        inputs="[tf.reshape(tf.range(8.0), [2, 4]) / 8]",
+        signature="[tf.TensorSpec([None, 4])]",
+        compiler="padded",
+    ),
+    check=check,
+)

@@ -1,0 +1,133 @@
+"""Builds findings from nodes, and merges those that repeat one cause."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Hashable, Iterable, Sequence
+from dataclasses import replace
+
+from tpu_compat_plugin.analysis import Analysis
+from tpu_compat_plugin.analysis.status import LoopVariable
+from tpu_compat_plugin.graph.model import Node
+from tpu_compat_plugin.graph.origin import Origin
+from tpu_compat_plugin.rules.finding import Finding, Severity, Step
+
+Link = tuple[Node, str]
+_NO_ORIGIN = Origin()
+_NUMBERING = re.compile(r"_\d+$")
+# A chain that is longer loses its middle.
+_LONGEST_CHAIN = 7
+_MOST_OTHER_STOPS = 4
+
+
+def origin_of(analysis: Analysis, node: Node) -> Origin:
+    return analysis.graph.logged.origins(node.place) or _NO_ORIGIN
+
+
+def make_finding(
+    analysis: Analysis,
+    rule: str,
+    severity: Severity,
+    node: Node,
+    *,
+    message: str,
+    why: str,
+    fix: str,
+    fix_code: str | None = None,
+    blocks: bool = False,
+    chain: Sequence[Link] = (),
+    occurrences: Iterable[Node] = (),
+    loop_variables: tuple[LoopVariable, ...] = (),
+) -> Finding:
+    """`node` is the cause, and `chain` runs from it to where the compiler stops."""
+    origin = origin_of(analysis, node)
+    links = _without_repeats(chain)
+    if len(links) > _LONGEST_CHAIN:
+        links = links[:3] + links[3 - _LONGEST_CHAIN :]
+    if origin.forward and (forward := analysis.graph.find(origin.forward)) and forward not in dict(links):
+        links = [(forward, "the op whose gradient this is"), *(links or [(node, "its gradient")])]
+    return Finding(
+        rule=rule,
+        severity=severity,
+        node=node.name,
+        function=node.body.function,
+        op=node.op,
+        message=message,
+        why=why,
+        fix=_with_library_advice(fix, origin) if severity != "note" else fix,
+        fix_code=fix_code,
+        blocks=blocks,
+        source=origin.user,
+        library_source=origin.library,
+        layer=origin.layer,
+        chain=tuple(
+            Step(link.name, link.body.function, link.op, note, origin_of(analysis, link).user)
+            for link, note in links
+        ),
+        occurrences=tuple(dict.fromkeys(other.place for other in (node, *occurrences))),
+        loop_variables=loop_variables,
+    )
+
+
+def _without_repeats(chain: Sequence[Link]) -> list[Link]:
+    """A node that is named twice keeps its first place and its last note."""
+    return list(dict(chain).items())
+
+
+def _with_library_advice(fix: str, origin: Origin) -> str:
+    if origin.layer:
+        settings = ", ".join(f"`{name}={value}`" for name, value in _suspect_settings(origin, fix).items())
+        layer = f"The op comes from the `{origin.layer.class_name}` layer `{origin.layer.path}`"
+        if settings:
+            return f"{fix} {layer}, with {settings}: change that option."
+        return f"{fix} {layer}: move, replace or subclass that layer."
+    if origin.library:
+        where = f"`{origin.library.file}:{origin.library.line}`"
+        return f"{fix} The op is made in a library, at {where}: if no option of your call avoids that line, patch it."
+    return fix
+
+
+def _suspect_settings(origin: Origin, fix: str) -> dict[str, str]:
+    """The layer's settings that the fix speaks of."""
+    assert origin.layer
+    named = set(re.findall(r"(\w+)=", fix))
+    return {name: value for name, value in origin.layer.config.items() if name in named}
+
+
+def merge_repeats(findings: Iterable[Finding]) -> list[Finding]:
+    """One finding for each mistake, however many layers, replicas or calls repeat it."""
+    groups: dict[Hashable, list[Finding]] = {}
+    for finding in findings:
+        groups.setdefault(_mistake(finding), []).append(finding)
+    return [_merged(group) for group in groups.values()]
+
+
+def _mistake(finding: Finding) -> Hashable:
+    # Without source lines, the name that the API gave the node is the best sign of the line that made it.
+    where = (finding.source, finding.library_source) if finding.source else _stem(finding.node)
+    stop = finding.chain[-1].op if finding.chain and not finding.source else None
+    return finding.rule, finding.severity, finding.op, finding.why, where, stop
+
+
+def _stem(name: str) -> str:
+    return _NUMBERING.sub("", name.rpartition("/")[2])
+
+
+def _merged(group: list[Finding]) -> Finding:
+    first = group[0]
+    if len(group) == 1:
+        return first
+    occurrences = dict.fromkeys(place for finding in group for place in finding.occurrences)
+    shown = {(step.node, step.function) for step in first.chain}.union(occurrences)
+    stops = {(last.node, last.function): last for finding in group[1:] for last in finding.chain[-1:]}
+    others = [
+        replace(step, note="stops here too, for the same reason")
+        for key, step in stops.items()
+        if key not in shown
+    ]
+    return replace(
+        first,
+        blocks=any(finding.blocks for finding in group),
+        occurrences=tuple(occurrences),
+        chain=(*first.chain, *others) if len(others) <= _MOST_OTHER_STOPS else first.chain,
+    )

@@ -1,0 +1,80 @@
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from tpu_compat_plugin.analysis import Analysis
+from tpu_compat_plugin.analysis.problems import Certainty, Kind, Problem
+from tpu_compat_plugin.analysis.sizes import TRIAL_SIZES
+from tpu_compat_plugin.rules.finding import Finding
+from tpu_compat_plugin.rules.findings import Link, make_finding
+from tpu_compat_plugin.rules.rule import Example, Rule
+from tpu_compat_plugin.rules.wording import op_text, sentence
+
+
+def _explanation(problem: Problem) -> tuple[str, str, list[Link]]:
+    """Why it fails, the fix, and what leads to it."""
+    if problem.guard:
+        return (
+            "XLA compiles both branches with the real shapes, even the one that the condition skips for them.",
+            "If the condition only tests shapes, use a Python `if` on `x.shape`, with static input shapes. "
+            "Otherwise make the op valid for every size, for instance with `tf.maximum` on its limits.",
+            [(problem.guard.node, "skips the branch at run time, but XLA compiles it")],
+        )
+    if problem.origin:
+        return (
+            "XLA checks a size that depends on data by its upper bound (`<=`), not by its value at run time.",
+            "Keep the full size and mask the elements that you do not need, so that all shapes are static.",
+            [(problem.origin, "gives a size that depends on data")],
+        )
+    return (
+        "XLA checks every op against the shapes that it is compiled for, including ops that never run.",
+        "Change the sizes so that they fit; `tf.minimum` or `tf.maximum` on sizes from `tf.shape` is allowed.",
+        [],
+    )
+
+
+def check(analysis: Analysis) -> Iterator[Finding]:
+    for problem in analysis.problems(Kind.INVALID_SHAPE):
+        why, fix, links = _explanation(problem)
+        certain = problem.certainty is Certainty.ALWAYS
+        when = ""
+        if problem.symbols and problem.guard:
+            when = f", which is invalid for sizes such as {TRIAL_SIZES[0 if certain else 1]}"
+        yield make_finding(
+            analysis,
+            RULE.id,
+            "error" if certain else "warning",
+            problem.node,
+            message=sentence(f"{op_text(problem.node)} {problem.detail}{when}."),
+            why=why,
+            fix=fix,
+            blocks=certain,
+            chain=[*links, (problem.node, problem.detail)] if links else [],
+        )
+
+
+RULE = Rule(
+    id="invalid-shape",
+    summary="An op's sizes do not fit, often in a branch that never runs.",
+    explanation="""\
+TensorFlow checks a shape that it cannot infer only when the op runs. XLA knows every shape, and checks every
+op, in the branches that a condition skips too.
+
+Where input dimensions are unknown, this is an error if the op is invalid at both a small and a large trial
+size, or at the small one in a branch whose condition tests that dimension.""",
+    example=Example(
+        failing="""\
+def step(x):
+    rows = tf.shape(x)[0]
+    return tf.cond(rows > 9, lambda: tf.reduce_sum(tf.range(9, rows)), lambda: 0)
+""",
+        fixed="""\
+def step(x):
+    rows = tf.shape(x)[0]
+    return tf.reduce_sum(tf.range(9, tf.maximum(rows, 9)))
+""",
+        inputs="[tf.zeros([12, 4])]",
+        signature="[tf.TensorSpec([None, 4])]",
+    ),
+    check=check,
+)

@@ -1,0 +1,150 @@
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from tpu_compat_plugin.analysis import Analysis
+from tpu_compat_plugin.analysis.loops import carried_shape
+from tpu_compat_plugin.analysis.problems import Certainty, Kind, Problem
+from tpu_compat_plugin.analysis.sizes import Size, basis_of
+from tpu_compat_plugin.analysis.status import variable_name
+from tpu_compat_plugin.analysis.trail import follow
+from tpu_compat_plugin.analysis.values import Shape, Value, shape_text
+from tpu_compat_plugin.rules.finding import Finding
+from tpu_compat_plugin.rules.findings import make_finding
+from tpu_compat_plugin.rules.rule import Example, Rule
+from tpu_compat_plugin.rules.wording import contents_text, op_text, passing_links
+
+_WHY = (
+    "XLA compiles the loop's body once, so each loop variable must leave it with the shape that it came in with. "
+    "`shape_invariants` only relaxes TensorFlow's own check, and `maximum_iterations` does not help."
+)
+_WHY_REFUSED = (
+    "TensorFlow refuses a loop variable whose shape is less known after one iteration than before it."
+)
+_BUFFER = """\
+steps = tf.TensorArray(tf.float32, size=3, element_shape=[4])  # the full length, before the loop
+for i in tf.range(3):
+    steps = steps.write(i, x * tf.cast(i, x.dtype))  # in place of tf.concat
+return steps.stack()
+"""
+
+
+def _changed_axes(before: Shape, after: Shape) -> list[int]:
+    if before is None or after is None or len(before) != len(after):
+        return []
+    pairs = enumerate(zip(before, after, strict=True))
+    return [
+        axis for axis, (old, new) in pairs if old != new or basis_of(old).symbols != basis_of(new).symbols
+    ]
+
+
+def _trail(problem: Problem) -> list[Value]:
+    """From the op that first gave the wrong shape to what the body returns."""
+    assert problem.value and problem.other
+    before, after = carried_shape(problem.value), carried_shape(problem.other)
+    axes = _changed_axes(before, after)
+
+    def has_wrong_shape(current: Value, source: Value) -> bool:
+        shape = carried_shape(source)
+        if source is problem.value or not source.node or source.node.body is problem.node.body:
+            return False
+        if shape is None or after is None or len(shape) != len(after):
+            return shape is after
+        return all(shape[axis] == after[axis] for axis in axes)
+
+    return follow(problem.other, has_wrong_shape)
+
+
+def _fix(problem: Problem, name: str) -> tuple[str, str | None]:
+    assert problem.value and problem.other
+    before, after = carried_shape(problem.value), carried_shape(problem.other)
+    axes = _changed_axes(before, after)
+    if before is not None and (after is None or (axes and all(_is_lost(before[a], after[a]) for a in axes))):
+        return (
+            f"If the size really stays the same, say so at the end of the body with `set_shape({shape_text(before)})` "
+            f"or `tf.ensure_shape`, or make the initial value of `{name}` from the same `tf.shape`. If it really "
+            "changes, `shape_invariants` lets TensorFlow run the loop on a CPU or GPU; a TPU needs it padded to "
+            "one size.",
+            None,
+        )
+    if before is None or after is None or not axes:
+        return f"Give `{name}` its final shape before the loop, with `tf.reshape` or `tf.broadcast_to`.", None
+    axis = axes[0]
+    if after[axis] < before[axis]:
+        return (
+            f"Keep `{name}` at its full size, and index or mask the part that is left in each iteration.",
+            None,
+        )
+    if before[axis] == 1 and _trail(problem)[0].node.op not in ("ConcatV2", "Pad", "PadV2"):  # type: ignore[union-attr]
+        return (
+            f"Start `{name}` with the shape that it gets: `tf.broadcast_to(..., {shape_text(after)})`.",
+            None,
+        )
+    return (
+        f"Give `{name}` its full length along axis {axis} before the loop, and write one step at a time: to a "
+        "`tf.TensorArray` of fixed size or, if the body reads it as attention reads a cache, into a tensor of "
+        "zeros with `tf.where(positions == i, new, old)`. Unwritten steps are zeros, so mask them.",
+        _BUFFER,
+    )
+
+
+def _is_lost(old: int, new: int) -> bool:
+    """True if the new size is merely unknown, and may be the old one."""
+    unrelated = basis_of(old).symbols != basis_of(new).symbols
+    bare = [size for size in (old, new) if isinstance(size, Size) and (size.scale, size.offset) == (1, 0)]
+    return unrelated and bool(bare)
+
+
+def check(analysis: Analysis) -> Iterator[Finding]:
+    for problem in analysis.problems(Kind.LOOP_SHAPE, Kind.LOOP_REFUSED):
+        loop = analysis.loop(problem.node)
+        assert loop and problem.value and problem.other
+        name, trail = variable_name(analysis, loop, problem.index), _trail(problem)
+        cause = trail[0].node or problem.node
+        enters, leaves = contents_text(problem.value), contents_text(problem.other)
+        certain = problem.certainty is Certainty.ALWAYS
+        fix, code = _fix(problem, name)
+        yield make_finding(
+            analysis,
+            RULE.id,
+            "error" if certain else "warning",
+            cause,
+            message=f"The loop variable `{name}` enters the loop as {enters} and comes back from {op_text(cause)} as "
+            f"{leaves}{'.' if certain else ', which differs for some input sizes.'}",
+            why=_WHY_REFUSED if problem.kind is Kind.LOOP_REFUSED else _WHY,
+            fix=fix,
+            fix_code=code,
+            blocks=certain,
+            chain=[
+                (cause, f"is the first op to give {contents_text(trail[0])}"),
+                *passing_links(trail[1:][-3:], "passes on {shape}"),
+                (problem.node, f"takes variable {problem.index} in as {enters} and gets it back as {leaves}"),
+            ],
+            loop_variables=analysis.loop_variables(problem.node),
+        )
+
+
+RULE = Rule(
+    id="loop-shape-changes",
+    summary="A loop variable leaves the body with another shape than it entered with.",
+    explanation="""\
+XLA compiles a loop's body once, for the shapes that enter it. A dimension that is `None` and stays the same
+is fine; `[batch, t]` becoming `[batch, t + 1]` is not. The finding is at the op that changes the shape.
+
+TensorFlow itself refuses a variable whose shape becomes less known, and leaves the graph half built. If the
+size is in fact unchanged, `set_shape` is the fix. If it changes, `shape_invariants` is the fix on a CPU or
+GPU, and a buffer of fixed size on a TPU.""",
+    example=Example(
+        failing="""\
+def step(x):
+    steps = tf.zeros([0, 4])
+    for i in tf.range(3):
+        tf.autograph.experimental.set_loop_options(shape_invariants=[(steps, tf.TensorShape([None, 4]))])
+        steps = tf.concat([steps, [x * tf.cast(i, x.dtype)]], axis=0)
+    return steps
+""",
+        fixed="def step(x):\n" + "".join(f"    {line}\n" for line in _BUFFER.splitlines()),
+        inputs="[tf.range(4.0)]",
+    ),
+    check=check,
+)

@@ -1,0 +1,90 @@
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+from tpu_compat_plugin.analysis import Analysis
+from tpu_compat_plugin.analysis.problems import Kind, Problem
+from tpu_compat_plugin.graph.model import Node
+from tpu_compat_plugin.rules.finding import Finding
+from tpu_compat_plugin.rules.findings import make_finding
+from tpu_compat_plugin.rules.loop_unbounded import STACK_OPS
+from tpu_compat_plugin.rules.rule import Example, Rule
+from tpu_compat_plugin.rules.run_time_values import Cause, cause_of
+from tpu_compat_plugin.rules.size_fixes import size_fix
+from tpu_compat_plugin.rules.wording import input_name, op_text, sentence
+
+_WHY = (
+    "XLA fixes the shape of every tensor when it compiles, so a size or an axis cannot depend on the values in "
+    "a tensor. Sizes from `tf.shape` are fine."
+)
+_WHY_RECOMPILES = "`jit_compile` compiles the function again for each new value of it. A TPU would refuse it."
+_KEEP_BOUND = (
+    "XLA keeps a bound through `+`, `-`, `*`, `tf.maximum` and float division, but not through `//`, `%` or "
+    "`tf.where`. Compute the size with the former, or from a static shape."
+)
+
+
+def check(analysis: Analysis) -> Iterator[Finding]:
+    groups: dict[tuple[Kind, Node], list[tuple[Problem, Cause]]] = {}
+    for problem in analysis.problems(Kind.NOT_CONSTANT, Kind.RECOMPILES):
+        if (
+            problem.value
+            and not problem.origin
+            and (problem.node.op not in STACK_OPS or problem.kind is Kind.RECOMPILES)
+        ):
+            cause = cause_of(analysis, problem.value, problem.node)
+            groups.setdefault((problem.kind, cause.node), []).append((problem, cause))
+    for group in groups.values():
+        yield _finding(analysis, group)
+
+
+def _finding(analysis: Analysis, group: list[tuple[Problem, Cause]]) -> Finding:
+    problem, cause = group[0]
+    blocks, name = problem.kind is Kind.NOT_CONSTANT, input_name(problem.node, problem.index)
+    fix, code = (_KEEP_BOUND, None) if cause.lost_bound else size_fix(problem.node, name)
+    stops = [
+        (other.node, f"needs its {input_name(other.node, other.index)} at compile time") for other, _ in group
+    ]
+    finding = make_finding(
+        analysis,
+        RULE.id,
+        "error" if blocks else "warning",
+        cause.node,
+        message=sentence(
+            f"{op_text(problem.node)} needs its {name} at compile time, but gets it from {cause.text}."
+        ),
+        why=_WHY if blocks else _WHY_RECOMPILES,
+        fix=fix,
+        fix_code=code,
+        blocks=blocks,
+        chain=[*cause.chain[:2], *cause.chain[2:][-1:], *stops[:4]],
+    )
+    return replace(finding, occurrences=(*finding.occurrences, *(node.place for node, _ in stops[4:])))
+
+
+RULE = Rule(
+    id="not-constant",
+    summary="A size or an axis depends on data.",
+    explanation="""\
+XLA needs some inputs, such as the limit of `tf.range` or the shape of `tf.zeros`, while it compiles. They
+may come from constants and from `tf.shape` of a tensor whose shape is static, even where the graph shows
+`None`. They may not come from data, a variable, a random op or a loop variable, even when clamped.
+
+Under `xla-cpu` and `xla-gpu` an argument or a variable may feed such an input. That is a warning, since each
+new value compiles the function again.""",
+    example=Example(
+        failing="""\
+def step(x, lengths):
+    mask = tf.sequence_mask(lengths, dtype=x.dtype)
+    return tf.reduce_sum(x[:, : tf.shape(mask)[1]] * mask, axis=1)
+""",
+        fixed="""\
+def step(x, lengths):
+    mask = tf.sequence_mask(lengths, maxlen=tf.shape(x)[1], dtype=x.dtype)
+    return tf.reduce_sum(x * mask, axis=1)
+""",
+        inputs="[tf.reshape(tf.range(12.0), [2, 6]), tf.constant([2, 5])]",
+    ),
+    check=check,
+)

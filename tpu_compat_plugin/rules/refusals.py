@@ -1,0 +1,133 @@
+"""Groups the nodes that a target has no kernel for by their cause."""
+
+from __future__ import annotations
+
+import re
+from dataclasses import dataclass, field
+
+from tpu_compat_plugin.analysis import Analysis
+from tpu_compat_plugin.analysis.kernels import Gap, Lack
+from tpu_compat_plugin.analysis.problems import Kind
+from tpu_compat_plugin.graph.model import Node
+from tpu_compat_plugin.graph.ports import output_dtype
+from tpu_compat_plugin.rules.finding import Severity
+from tpu_compat_plugin.rules.findings import Link, origin_of
+from tpu_compat_plugin.targets import dtype_name
+
+TPU_ONLY_OPS = re.compile(
+    r"_?(.*TPU.*|CrossReplicaSum|AllToAll|CollectivePermute|Infeed.*|Outfeed.*|XlaSparse.*)"
+)
+_HANDLES = ("string", "variant", "resource")
+_MOST_FOLLOWERS = 6
+
+
+@dataclass
+class Refusal:
+    node: Node
+    gap: Gap
+    on_host: bool = False
+    # The branch op whose constant predicate skips the node.
+    skipped_by: Node | None = None
+    # Ops that are refused because this one is.
+    followers: list[Node] = field(default_factory=list)
+
+    @property
+    def severity(self) -> Severity:
+        return "warning" if self.skipped_by else "error"
+
+    @property
+    def blocks(self) -> bool:
+        return not self.skipped_by and not self.on_host
+
+    def chain(self, note: str) -> list[Link]:
+        links = [(node, "is refused too, as a consequence") for node in self.followers[:_MOST_FOLLOWERS]]
+        if self.skipped_by:
+            links.append((self.skipped_by, "never takes this branch"))
+        return [(self.node, note), *links] if links else []
+
+    def explained(self, why: str) -> str:
+        if self.skipped_by:
+            return (
+                f"{why} It is in a branch that a constant condition never takes: `TPUStrategy` removes such a "
+                "branch before it compiles, while the compiler on its own refuses it."
+            )
+        return f"{why} This op runs on the host CPU." if self.on_host else why
+
+
+def refusals(analysis: Analysis, lack: Lack) -> list[Refusal]:
+    found = _on_device(analysis) + _on_host(analysis)
+    return [refusal for refusal in found if refusal.gap.lack is lack]
+
+
+def _on_device(analysis: Analysis) -> list[Refusal]:
+    causes: list[Refusal] = []
+    cause_of: dict[Node, Refusal] = {}
+    forward_ops: dict[str, Refusal] = {}
+    for problem in analysis.problems(Kind.KERNEL_GAP):
+        node, gap = problem.node, analysis.gap(problem.node)
+        if analysis.target.name != "tpu" and TPU_ONLY_OPS.fullmatch(node.op):
+            continue
+        guard = problem.guard
+        skipped_by = guard.node if guard and not guard.symbols and analysis.target.name == "tpu" else None
+        cause = _upstream_cause(analysis, node, gap, cause_of) or _forward_cause(
+            analysis, node, cause_of, forward_ops
+        )
+        if cause is None or (cause.skipped_by and not skipped_by) or cause.gap.lack is Lack.KNOWLEDGE:
+            cause = Refusal(node, gap, skipped_by=skipped_by)
+            causes.append(cause)
+            forward_ops.setdefault(re.sub(r"V\d$", "", node.op), cause)
+        else:
+            cause.followers.append(node)
+        cause_of[node] = cause
+    return causes
+
+
+def _upstream_cause(
+    analysis: Analysis, node: Node, gap: Gap, cause_of: dict[Node, Refusal]
+) -> Refusal | None:
+    """The refused op that hands this one a string, a handle, or a dtype that it refuses."""
+    for source, port in node.edges() if cause_of else ():
+        maker = source if source in cause_of else analysis.value(source, port).node
+        if maker in cause_of:
+            dtype = output_dtype(source, port)
+            same_call = (
+                node.name.rpartition("/")[0] == maker.name.rpartition("/")[0] != "" and node.op != maker.op
+            )
+            if (
+                dtype == gap.dtype
+                or dtype_name(dtype) in _HANDLES
+                or (same_call and _same_line(analysis, node, maker))
+            ):
+                return cause_of[maker]
+    return None
+
+
+def _same_line(analysis: Analysis, node: Node, other: Node) -> bool:
+    line = origin_of(analysis, node).user
+    return line is not None and line == origin_of(analysis, other).user
+
+
+def _forward_cause(
+    analysis: Analysis, node: Node, cause_of: dict[Node, Refusal], forward_ops: dict[str, Refusal]
+) -> Refusal | None:
+    """The refused op whose gradient this one computes."""
+    place = origin_of(analysis, node).forward
+    forward = place and analysis.graph.find(place)
+    if forward in cause_of:
+        return cause_of[forward]
+    name = re.split("Grad|Backprop", node.op)[0]
+    return forward_ops.get(name) if name != node.op else None
+
+
+def _on_host(analysis: Analysis) -> list[Refusal]:
+    # Beside a GPU, what is not compiled may run there.
+    if not analysis.placement.host or analysis.target.name == "xla-gpu":
+        return []
+    gaps = ((node, analysis.host_kernels.gap(node)) for node in analysis.placement.host)
+    return [
+        Refusal(node, gap, on_host=True)
+        for node, gap in sorted(((node, gap) for node, gap in gaps if gap), key=lambda pair: pair[0].name)
+        if gap.lack is not Lack.KNOWLEDGE
+        and not TPU_ONLY_OPS.fullmatch(node.op)
+        and not node.op.startswith("Xla")
+    ]

@@ -1,0 +1,89 @@
+"""Finds where a value that the compiler needs stops being a constant."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+from tpu_compat_plugin.analysis import Analysis
+from tpu_compat_plugin.analysis.defaults import INPUT_OPS
+from tpu_compat_plugin.analysis.ops.scalars import OPERATIONS
+from tpu_compat_plugin.analysis.trail import dynamic_trail, follow
+from tpu_compat_plugin.analysis.values import BOUNDED, Value
+from tpu_compat_plugin.graph.model import ARGUMENT, BRANCH_OPS, LOOP_OPS, Node
+from tpu_compat_plugin.rules.findings import Link
+from tpu_compat_plugin.rules.wording import op_text
+
+# These only carry a size along; the op before them is where data became a size.
+_CARRYING_OPS = frozenset({
+    *OPERATIONS, "Cast", "Pack", "ConcatV2", "Reshape", "ExpandDims", "Squeeze", "Unpack", "Const", "ClipByValue",
+})  # fmt: skip
+
+
+class Cause(NamedTuple):
+    # Where the finding starts. An input has no line of its own, so then it is the op that needs the value.
+    node: Node
+    # Completes "it comes from ...".
+    text: str
+    chain: list[Link]
+    # True if it would have a bound, had an op not lost that.
+    lost_bound: bool = False
+
+
+def cause_of(analysis: Analysis, value: Value, stop: Node) -> Cause:
+    def is_late(current: Value, source: Value) -> bool:
+        return source.known > BOUNDED
+
+    def is_carried(current: Value, source: Value) -> bool:
+        assert current.node
+        is_vector = current.node.op == "StridedSlice" and source.items is not None
+        return (current.node.op in _CARRYING_OPS or is_vector) and is_late(current, source)
+
+    trail = follow(value, is_carried)
+    first = trail[0]
+    root = follow(first, lambda current, source: not _is_source(current) and is_late(current, source))[0]
+    assert first.node and root.node
+    links = [(step.node, "passes it on") for step in trail[1:] if step.node]
+    if dynamic := _lost_bound(root):
+        origin = dynamic_trail(dynamic, padded=False)[0].node or root.node
+        text = f"a size that {op_text(origin)} finds at run time, whose bound `{root.node.op}` loses"
+        start = [
+            (origin, "gives a size that depends on data"),
+            (root.node, "XLA infers no bound through this op"),
+        ]
+        return Cause(root.node, text, start + links, lost_bound=True)
+    text = _source_text(root.node)
+    if first is root:
+        start = [(root.node, "is only known at run time")]
+        is_input = root.node.op in INPUT_OPS or root.node.op == "Enter"
+        return Cause(stop if is_input else root.node, text, start + links)
+    start = [(root.node, "is only known at run time"), (first.node, "computes a size from it")]
+    return Cause(first.node, f"{op_text(first.node)} of {text}", start + links)
+
+
+def _is_source(value: Value) -> bool:
+    node = value.node
+    return (
+        node is None
+        or node.op in (ARGUMENT, "Enter", "ReadVariableOp", *LOOP_OPS, *BRANCH_OPS)
+        or "Random" in node.op
+    )
+
+
+def _lost_bound(value: Value) -> Value | None:
+    if _is_source(value) or any(source.known > BOUNDED for source in value.inputs):
+        return None
+    return next((source for source in value.inputs if source.known == BOUNDED), None)
+
+
+def _source_text(node: Node) -> str:
+    if node.op in (ARGUMENT, "Enter") and node.body.id:
+        return "a loop variable, which changes from one iteration to the next"
+    if node.op in ("ReadVariableOp", "VariableV2", "Variable"):
+        return "the value of a variable"
+    if node.op in INPUT_OPS:
+        return f"the values in the input `{node.name}`"
+    if node.op in LOOP_OPS:
+        return f"the result of the loop `{node.name}`"
+    if node.op in BRANCH_OPS:
+        return f"the result of the branch `{node.name}`"
+    return "a random number" if "Random" in node.op else f"the result of `{node.op}`"

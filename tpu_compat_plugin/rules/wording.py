@@ -1,0 +1,73 @@
+"""Phrases that several rules share."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+
+from tpu_compat_plugin.analysis import Analysis
+from tpu_compat_plugin.analysis.status import DEVICE_NAMES
+from tpu_compat_plugin.analysis.values import Array, Value, shape_text
+from tpu_compat_plugin.graph.model import Node
+from tpu_compat_plugin.graph.ports import input_names
+from tpu_compat_plugin.rules.findings import Link
+from tpu_compat_plugin.targets import op_signature
+
+# Python functions whose ops have another name, by the name scope that each opens.
+_API_BY_SCOPE = {
+    "SequenceMask": "tf.sequence_mask",
+    "Repeat": "tf.repeat",
+    "boolean_mask": "tf.boolean_mask",
+    "bincount": "tf.math.bincount",
+    "resize": "tf.image.resize",
+    "non_max_suppression": "tf.image.non_max_suppression",
+    "zeros": "tf.zeros",
+    "ones": "tf.ones",
+    "eye": "tf.eye",
+    "linspace": "tf.linspace",
+    "range": "tf.range",
+    "one_hot": "tf.one_hot",
+    "split": "tf.split",
+    "random_uniform": "tf.random.uniform",
+    "random_normal": "tf.random.normal",
+    "TensorArrayV2": "tf.TensorArray",
+    "TensorArray": "tf.TensorArray",
+}
+
+
+def device(analysis: Analysis) -> str:
+    return DEVICE_NAMES[analysis.target.name]
+
+
+def api_of(node: Node) -> str | None:
+    """The Python function that most likely made the node."""
+    scopes = [scope.rstrip("0123456789").removesuffix("_") for scope in node.name.split("/")[-3:]]
+    known = next((_API_BY_SCOPE[scope] for scope in scopes if scope in _API_BY_SCOPE), None)
+    signature = op_signature(node.op)
+    return known or (signature.api_names[0] if signature and signature.api_names else None)
+
+
+def op_text(node: Node) -> str:
+    api = api_of(node)
+    return f"`{api}`" if api else "a slice" if node.op == "StridedSlice" else f"`{node.op}`"
+
+
+def sentence(text: str) -> str:
+    return text[0].upper() + text[1:]
+
+
+def input_name(node: Node, index: int) -> str:
+    names = input_names(node)
+    return f"`{names[index]}`" if index < len(names) else f"input {index}"
+
+
+def contents_text(value: Value) -> str:
+    if not isinstance(value.content, Array):
+        return shape_text(value.shape)
+    array = value.content
+    return (
+        f"an array of {array.size} x {shape_text(array.element)}" if array.allocated else "an unwritten array"
+    )
+
+
+def passing_links(trail: Iterable[Value], note: str) -> list[Link]:
+    return [(value.node, note.format(shape=contents_text(value))) for value in trail if value.node]

@@ -3,18 +3,17 @@
 from __future__ import annotations
 
 import ctypes
-from collections.abc import Iterator
+import inspect
+import re
 from functools import cache
 from pathlib import Path
 from typing import Any
 
 import tensorflow as tf
-from tensorflow.core.framework import op_def_pb2, types_pb2
+from tensorflow.core.framework import node_def_pb2, op_def_pb2, types_pb2
 from tensorflow.python.client import pywrap_tf_session
-from tensorflow.python.framework import kernels
-from tensorflow.python.util import tf_export
-
-from tpu_compat_plugin.graph.attributes import decode_attribute
+from tensorflow.python.framework import kernels, test_ops
+from tensorflow.python.util import _pywrap_kernel_registry, tf_decorator, tf_export
 
 # Allowed dtypes by type attribute.
 KernelRow = dict[str, list[int]]
@@ -70,13 +69,26 @@ def is_metadata_op(op: str) -> bool:
 @cache
 def op_defs() -> dict[str, Any]:
     serialized = pywrap_tf_session.TF_GetBuffer(pywrap_tf_session.TF_GetAllOpList())
-    return {op.name: op for op in op_def_pb2.OpList.FromString(serialized).op}
+    # Importing TensorFlow also registers its own tests' ops, under names that a custom op might well have.
+    return {
+        op.name: op for op in op_def_pb2.OpList.FromString(serialized).op if op.name not in vars(test_ops)
+    }
 
 
 @cache
 def _all_kernels() -> Any:
     getattr(_library(), f"{_REGISTRY}26RegisterCompilationKernelsEv")()
     return kernels.get_all_registered_kernels().kernel
+
+
+def _is_placeholder(op: str, device: str, row: KernelRow) -> bool:
+    """oneDNN registers `NoOp` for some ops and dtypes, so that they get placed before it rewrites them."""
+    if device != "CPU" or not op_defs()[op].output_arg or not all(row.values()):
+        return False
+    node = node_def_pb2.NodeDef(op=op, device="/device:CPU:0")
+    for attribute, dtypes in row.items():
+        node.attr[attribute].type = dtypes[0]
+    return bool(_pywrap_kernel_registry.TryFindKernelClass(node.SerializeToString()) == b"NoOp")
 
 
 def registered_kernels(device: str) -> dict[str, list[KernelRow]]:
@@ -88,7 +100,8 @@ def registered_kernels(device: str) -> dict[str, list[KernelRow]]:
         if kernel.device_type in devices and not kernel.label and kernel.op in op_defs():
             typed = {attr.name for attr in op_defs()[kernel.op].attr if "type" in attr.type}
             row = {c.name: sorted(c.allowed_values.list.type) for c in kernel.constraint if c.name in typed}
-            found.setdefault(kernel.op, []).append(row)
+            if not _is_placeholder(kernel.op, kernel.device_type, row):
+                found.setdefault(kernel.op, []).append(row)
     return found
 
 
@@ -96,12 +109,23 @@ def dtypes() -> dict[str, int]:
     return {tf.as_dtype(number).name: number for number in types_pb2.DataType.values() if number}
 
 
-def _api_names(op: str) -> Iterator[str]:
-    # The raw op and the public function are made from one generated function, in the same module.
-    generated = getattr(getattr(tf.raw_ops, op, None), "__wrapped__", None)
-    for name in tf_export.get_v2_names(generated) if generated else ():
-        if not name.startswith("raw_ops."):
-            yield f"tf.{name}"
+def _stem(name: str) -> str:
+    """The same for `CropAndResize`, `crop_and_resize` and `crop_and_resize_v2`."""
+    return re.sub(r"v\d$", "", name.replace("_", "").lower())
+
+
+@cache
+def _public_functions() -> dict[str, set[str]]:
+    """By stem, the TF2 functions that are an op's generated wrapper, or call it and share its name."""
+    found: dict[str, set[str]] = {}
+    for symbol in tf_export._NAME_TO_SYMBOL_MAPPING.values():
+        function = tf_decorator.unwrap(symbol)[1]
+        name = next(iter(getattr(function, "_tf_api_names", ())), "")
+        if inspect.isfunction(function) and name and not re.search("raw_ops|experimental|__internal__", name):
+            stem = _stem(function.__name__)
+            if ".gen_" in function.__module__ or stem in map(_stem, function.__code__.co_names):
+                found.setdefault(stem, set()).add(f"tf.{name}")
+    return found
 
 
 def _argument(argument: Any) -> dict[str, Any]:
@@ -110,16 +134,16 @@ def _argument(argument: Any) -> dict[str, Any]:
 
 
 def signature(op: Any) -> dict[str, Any]:
-    """The fields of `OpSignature`, less the empty ones."""
+    """The fields of `OpSignature`, less the empty ones. Defaults are serialized AttrValues."""
     fields = {
         "inputs": [_argument(argument) for argument in op.input_arg],
         "outputs": [_argument(argument) for argument in op.output_arg],
         "defaults": {
-            attr.name: decode_attribute(attr.default_value)
+            attr.name: attr.default_value.SerializeToString().hex()
             for attr in op.attr
             if attr.HasField("default_value") and "tensor" not in attr.type
         },
         "stateful": op.is_stateful,
-        "api_names": list(_api_names(op.name)),
+        "api_names": sorted(_public_functions().get(_stem(op.name), ())),
     }
     return {field: value for field, value in fields.items() if value}

@@ -7,8 +7,11 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
+from tensorboard.compat.proto.attr_value_pb2 import AttrValue
+
+from tpu_compat_plugin.graph.attributes import decode_attribute
 from tpu_compat_plugin.targets.storage import ABSENT, version_key
-from tpu_compat_plugin.targets.target import METADATA_FLAG, UNCONSTRAINED
+from tpu_compat_plugin.targets.target import DEVICES, METADATA_FLAG, UNCONSTRAINED
 
 _Kernel = dict[str, frozenset[int]]
 
@@ -34,10 +37,39 @@ def _kernel_text(kernel: _Kernel, names: Mapping[int, str]) -> str:
     return " ".join(constraints) or UNCONSTRAINED
 
 
-def _target_row(op: dict[str, Any], names: Mapping[int, str]) -> str:
-    kernels = " | ".join(sorted(_kernel_text(kernel, names) for kernel in merge_kernels(op["kernels"])))
-    needs = " ".join(f"{name}={need}" for name, need in sorted(op["constant_inputs"].items()))
-    return "\t".join([kernels, needs, METADATA_FLAG if op["metadata"] else ""]).rstrip("\t")
+def _target_row(op: dict[str, Any], probed: dict[str, Any], names: Mapping[int, str]) -> str:
+    refused = {name: set(map(int, dtypes)) for name, dtypes in probed.get("refused", {}).items()}
+    rows = [
+        {
+            name: [dtype for dtype in dtypes if dtype not in refused.get(name, ())]
+            for name, dtypes in row.items()
+        }
+        for row in op["kernels"]
+    ]
+    kernels = " | ".join(sorted(_kernel_text(kernel, names) for kernel in merge_kernels(rows)))
+    needs = dict.fromkeys(op.get("listed", ()), "constant") | probed.get("needs", {})
+    inputs = " ".join(f"{name}={need}" for name, need in sorted(needs.items()))
+    return "\t".join([kernels, inputs, METADATA_FLAG if op.get("metadata") else ""]).rstrip("\t")
+
+
+def probed_entry(surveys: list[dict[str, Any]], version: str, target: str, op: str) -> dict[str, Any]:
+    """The op's probes; empty if it has none.
+
+    Variables need a device, which only xla-cpu has. The other compilers share those kernels' code with it.
+    """
+    tables = {name: t for s in surveys if s["version"] == version for name, t in s["targets"].items()}
+    sources = (target, "xla-cpu") if DEVICES[target].startswith("XLA") else ()
+    entries = (tables[source].get(op, {}) for source in sources)
+    return next((entry for entry in entries if "needs" in entry), {})
+
+
+def _signature_row(fields: dict[str, Any]) -> str:
+    if "defaults" in fields:
+        protos = {
+            name: AttrValue.FromString(bytes.fromhex(text)) for name, text in fields["defaults"].items()
+        }
+        fields = fields | {"defaults": {name: decode_attribute(proto) for name, proto in protos.items()}}
+    return json.dumps(fields, separators=(",", ":"))
 
 
 def _write_rows(path: Path, about: str, rows: Mapping[str, str]) -> None:
@@ -65,12 +97,15 @@ def write_tables(data: Path, surveys: list[dict[str, Any]]) -> None:
     names = dict(sorted((number, name) for name, number in dtypes.items()))
     _write_rows(data / "dtypes.tsv", "DataType numbers.", {name: str(n) for n, name in names.items()})
     ops = {name: fields for survey in surveys for name, fields in survey["ops"].items()}
-    rows = {name: json.dumps(ops[name], separators=(",", ":")) for name in sorted(ops)}
+    rows = {name: _signature_row(ops[name]) for name in sorted(ops)}
     _write_rows(data / "ops.tsv", "Op definitions.", rows)
     tables: dict[str, dict[str, dict[str, str]]] = {}
     for survey in surveys:
         for target, table in survey["targets"].items():
-            rows = {name: _target_row(op, names) for name, op in table.items()}
-            tables.setdefault(target, {})[survey["version"]] = rows
+            version = survey["version"]
+            tables.setdefault(target, {})[version] = {
+                name: _target_row(op, probed_entry(surveys, version, target, name), names)
+                for name, op in table.items()
+            }
     for target, versions in tables.items():
         write_versions(data / target, versions)

@@ -2,16 +2,44 @@
 
 from __future__ import annotations
 
+import re
+from functools import cache
+
 from tpu_compat_plugin.advice.entry import Advice
 from tpu_compat_plugin.targets import op_signature
 
-__all__ = ["Advice", "advice_for"]
+__all__ = ["Advice", "advice_for", "specific_advice"]
+
+
+@cache
+def specific_advice() -> dict[str, Advice]:
+    """By op. Most graphs need none of it, so it is loaded on first use."""
+    from tpu_compat_plugin.advice import (
+        detection,
+        host,
+        images,
+        indexing,
+        maths,
+        sampling,
+        sequences,
+        sparse,
+        variables,
+    )
+
+    topics = (images, detection, maths, indexing, sampling, sequences, sparse, variables, host)
+    return {op: advice for topic in topics for advice in topic.ADVICE for op in advice.ops.split()}
 
 
 def advice_for(op: str) -> Advice:
+    """The op's own advice, or else its family's."""
+    from tpu_compat_plugin.advice.families import ANY_OTHER, CUSTOM, FAMILIES
+
     signature = op_signature(op)
-    return Advice(
-        op,
-        signature.api_names if signature else (),
-        "Compute this in the `tf.data` pipeline, or on the step's results after it returns.",
-    )
+    if signature is None:
+        return CUSTOM
+    advice = specific_advice().get(op) or next((f for f in FAMILIES if re.search(f.ops, op)), ANY_OTHER)
+    # Advice may be for several ops, so this op's own function comes first, with its options if it has any.
+    own = [
+        next((api for api in advice.apis if api.startswith(f"{name}(")), name) for name in signature.api_names
+    ]
+    return advice._replace(apis=tuple(dict.fromkeys([*own, *advice.apis])))

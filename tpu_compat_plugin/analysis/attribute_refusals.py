@@ -2,30 +2,30 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from tpu_compat_plugin.graph.model import Node
 from tpu_compat_plugin.targets import Target
+from tpu_compat_plugin.targets.refusals import REFUSALS, refusals_of
+from tpu_compat_plugin.targets.replacement import fix_text
 
 
-@dataclass(frozen=True)
-class AttributeRefusal:
+class AttributeRefusal(NamedTuple):
     attribute: str
     reason: str
     fix: str
     fix_code: str | None
 
 
-OPS_WITH_REFUSED_ATTRIBUTES = frozenset({"MaxPool", "MaxPoolGrad", "NonMaxSuppressionV4"})
+OPS_WITH_REFUSED_ATTRIBUTES = frozenset(op for refusal in REFUSALS for op in refusal.ops.split())
 
 
 def refused_attribute(node: Node, target: Target) -> AttributeRefusal | None:
-    if not target.is_xla or node.op not in OPS_WITH_REFUSED_ATTRIBUTES:
+    if node.op not in OPS_WITH_REFUSED_ATTRIBUTES:
         return None
-    if node.attr("padding") == "EXPLICIT":
-        reason = "XLA pools only with `SAME` or `VALID` padding."
-        return AttributeRefusal("padding", reason, "Pad with `tf.pad`, then pool with `VALID`.", None)
-    if node.attr("pad_to_max_output_size") is False:
-        reason = "XLA needs a fixed number of boxes."
-        return AttributeRefusal("pad_to_max_output_size", reason, "Set `pad_to_max_output_size=True`.", None)
+    for refusal in refusals_of(node.op, target):
+        if refusal.applies(node.attrs):
+            code = refusal.replacement.code if refusal.replacement else None
+            fix = fix_text(refusal.fix, refusal.replacement)
+            return AttributeRefusal(refusal.attribute, refusal.reason, fix, code)
     return None

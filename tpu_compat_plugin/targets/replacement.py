@@ -6,21 +6,34 @@ from typing import NamedTuple
 
 
 class Replacement(NamedTuple):
-    """`before` and `after` are statements, with `tf` in scope. The last of each assigns the result."""
+    """`before` and `after` are statements in the step, with `tf` in scope. Each assigns the result to `y`."""
 
     before: str
     after: str
-    # The names that both read, with test values, as keyword arguments: "x=floats(2, 3), n=ints(4, below=3)".
+    # The step's arguments, with test values: "x=floats(2, 3), n=ints(4, below=3)".
     inputs: str
     # A sentence on how the results differ; None if they are the same.
     changes: str | None = None
-    # True if it is the gradient with respect to the first input that is refused.
+    # Statements that run once, outside the step.
+    setup: str = ""
+    # A statement that maps `dataset`, whose elements are the step's arguments.
+    pipeline: str = ""
+    # The step's parameters after `pipeline`, if they have other names.
+    parameters: str = ""
+    # True to test the gradient with respect to the first argument too.
     gradient: bool = False
+    # A target that refuses `before`.
+    target: str = "tpu"
 
     @property
     def code(self) -> str:
-        before = "".join(f"#   {line}\n" for line in self.before.splitlines())
-        return f"# Instead of\n{before}{self.after}"
+        parts = {
+            "Once, outside the step": self.setup,
+            "In the input pipeline": self.pipeline,
+            "In the step, instead of": "\n".join(f"#   {line}" for line in self.before.splitlines()),
+        }
+        headed = [f"# {heading}:\n{text}" for heading, text in parts.items() if text]
+        return "\n\n".join(headed) + f"\n{self.after}"
 
 
 def fix_text(fix: str, replacement: Replacement | None) -> str:

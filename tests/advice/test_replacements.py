@@ -1,0 +1,139 @@
+"""Each replacement that the product shows goes through the real compilers, as it is shown."""
+
+import ast
+import runpy
+import textwrap
+
+import numpy as np
+import pytest
+import tensorflow as tf
+
+from tools.accuracy.judge import judge
+from tpu_compat_plugin.advice import specific_advice
+from tpu_compat_plugin.graph.logged import LoggedGraph
+from tpu_compat_plugin.report.build import check_graph
+from tpu_compat_plugin.targets import load_target
+from tpu_compat_plugin.targets.refusals import REFUSALS
+
+ENTRIES = {advice.ops.split()[0]: advice for advice in specific_advice().values() if advice.replacement}
+ENTRIES |= {f"{r.ops.split()[0]}_{r.attribute}": r for r in REFUSALS if r.replacement}
+FORMS = ("before", "after")
+
+PROGRAM = """\
+import keras
+import numpy as np
+import tensorflow as tf
+
+generator = np.random.default_rng(0)
+floats = lambda *shape: tf.constant(generator.random(shape), tf.float32)
+ints = lambda *shape, below: tf.constant(generator.integers(below, size=shape), tf.int32)
+boxes = lambda *shape: tf.reshape(tf.sort(floats(*shape, 2, 2), axis=-2), [*shape, 4])
+symmetric = lambda x: (x + tf.linalg.matrix_transpose(x)) / 2
+model = lambda x: tf.cast(x, tf.float32) * 2
+
+{setup}
+ARGUMENTS = tuple(dict({inputs}).values())
+{pipeline}
+
+def step({parameters}):
+{code}
+    return y
+
+def with_gradient(x, *rest):
+    with tf.GradientTape() as tape:
+        tape.watch(x)
+        y = step(x, *rest)
+        loss = tf.reduce_sum(tf.sin(tf.nest.flatten(y)[0]))
+    return y, tf.convert_to_tensor(tape.gradient(loss, x))
+
+program = {program}
+SIGNATURE = [tf.type_spec_from_value(argument) for argument in ARGUMENTS]
+"""
+PIPELINE = """\
+dataset = tf.data.Dataset.from_tensors(ARGUMENTS)
+{}
+ARGUMENTS = tf.nest.flatten(next(iter(dataset)))
+"""
+
+
+def source_of(name, form):
+    replacement = ENTRIES[name].replacement
+    piped = form == "after" and replacement.pipeline
+    names = [keyword.arg for keyword in ast.parse(f"dict({replacement.inputs})").body[0].value.keywords]
+    return PROGRAM.format(
+        setup=replacement.setup,
+        inputs=replacement.inputs,
+        pipeline=PIPELINE.format(replacement.pipeline) if piped else "",
+        parameters=(piped and replacement.parameters) or ", ".join(names),
+        code=textwrap.indent(getattr(replacement, form), "    "),
+        program="with_gradient" if replacement.gradient else "step",
+    )
+
+
+@pytest.fixture(scope="module")
+def judged(tpu_python):
+    return judge({f"{name}_{form}": source_of(name, form) for name in ENTRIES for form in FORMS}, tpu_python)
+
+
+@pytest.fixture
+def run(tmp_path):
+    def results(name, form, jit_compile):
+        path = tmp_path / f"{form}.py"
+        path.write_text(source_of(name, form))
+        module = runpy.run_path(str(path))
+        tf.random.set_seed(0)
+        step = tf.function(module["program"], jit_compile=jit_compile, autograph=False)
+        return [np.asarray(result) for result in tf.nest.flatten(step(*module["ARGUMENTS"]))]
+
+    return results
+
+
+def check(judgement, target):
+    return check_graph(LoggedGraph("run", "tag", "path", judgement.graph_def), load_target(target)).report
+
+
+@pytest.mark.parametrize("name", ENTRIES)
+def test_the_compiler_refuses_the_old_code_and_takes_the_new(name, judged, run):
+    before = judged[f"{name}_before"].label
+    if ENTRIES[name].replacement.target == "tpu":
+        assert before.get("compiles") is False, before
+        assert any(op in before["full_error"] for op in ENTRIES[name].ops.split()), before
+    else:
+        with pytest.raises(tf.errors.InvalidArgumentError, match=name):
+            run(name, "before", jit_compile=True)
+    after = judged[f"{name}_after"].label
+    assert after.get("compiles"), after
+
+
+@pytest.mark.parametrize("name", ENTRIES)
+def test_the_check_shows_the_replacement_and_passes_its_result(name, judged):
+    replacement = ENTRIES[name].replacement
+    before, after = (check(judged[f"{name}_{form}"], replacement.target) for form in FORMS)
+    assert before.verdict == "fails"
+    assert replacement.code in [finding.fix_code for finding in before.findings]
+    assert after.verdict == "compiles", [finding.message for finding in after.findings]
+
+
+@pytest.mark.parametrize("name", ENTRIES)
+def test_the_results_are_the_same_unless_the_fix_says_otherwise(name, run):
+    before, after = run(name, "before", jit_compile=False), run(name, "after", jit_compile=True)
+    assert [result.dtype for result in after] == [result.dtype for result in before]
+    if not ENTRIES[name].replacement.changes:
+        for new, old in zip(after, before, strict=True):
+            np.testing.assert_allclose(new, old, rtol=1e-3, atol=1e-4, strict=True)
+
+
+@pytest.mark.parametrize("name", ["RandomGamma", "RandomPoisson", "StatefulRandomBinomial"])
+def test_samplers_keep_their_distribution(name, run):
+    [before], [after] = run(name, "before", jit_compile=False), run(name, "after", jit_compile=True)
+    np.testing.assert_allclose([after.mean(), after.std()], [before.mean(), before.std()], rtol=0.05)
+
+
+@pytest.mark.parametrize(
+    "name",
+    ["NonMaxSuppression", "NonMaxSuppressionWithOverlaps", "NonMaxSuppressionV4_pad_to_max_output_size"],
+)
+def test_padded_suppression_starts_with_the_same_boxes(name, run):
+    before, after = run(name, "before", jit_compile=False)[0], run(name, "after", jit_compile=True)[0]
+    assert len(before) > 1
+    np.testing.assert_array_equal(after[: len(before)], before)

@@ -1,0 +1,129 @@
+"""Compares tpu-compat's verdict with the real front end's, over one-op graphs built from the OpDefs.
+
+Run it with a Python that has the target's compiler and TensorBoard. It exits with 1 if any verdict differs.
+"""
+
+from __future__ import annotations
+
+import argparse
+import json
+import random
+import sys
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import closing
+from typing import Any
+
+import tensorflow as tf
+
+from tools.tables import registry
+from tools.tables.calls import Call, Program, dtypes_of
+from tools.tables.front_end import FrontEnd, is_verdict
+from tools.tables.probes import HANDLES
+from tools.tables.sample import Made, Variable
+from tools.tables.samples import sample_for
+from tools.tables.variants import by_attribute, by_dtype
+from tpu_compat_plugin.graph.logged import LoggedGraph
+from tpu_compat_plugin.report.build import check_graph
+from tpu_compat_plugin.targets import Target, dtype_name, load_target
+
+
+def logged_graph(call: Call) -> LoggedGraph:
+    """The graph that TensorFlow logs for a `jit_compile=True` function that makes the call."""
+    program = Program(call, "step")
+    signature = program.function.signature
+    program.function.attr["_XlaMustCompile"].b = True
+    graph = tf.compat.v1.GraphDef(library={"function": [program.function]})
+    shapes = [spec.shape for spec in program.specs] + [tf.TensorShape([])] * len(program.variables)
+    for argument, shape in zip(signature.input_arg, shapes, strict=True):
+        attributes = {"dtype": {"type": argument.type}, "shape": {"shape": shape.as_proto()}}
+        _add_node(graph, argument.name, "Placeholder", [], attributes)
+    attributes = {
+        "f": {"func": {"name": signature.name}},
+        "Tin": {"list": {"type": [argument.type for argument in signature.input_arg]}},
+        "Tout": {"list": {"type": [result.type for result in signature.output_arg]}},
+        "_XlaMustCompile": {"b": True},
+    }
+    _add_node(graph, "call", "StatefulPartitionedCall", [a.name for a in signature.input_arg], attributes)
+    for index, result in enumerate(signature.output_arg):
+        _add_node(graph, result.name, "Identity", [f"call:{index}"], {"T": {"type": result.type}})
+    return LoggedGraph(call.op, "sweep", call.op, graph.SerializeToString())
+
+
+def _add_node(graph: Any, name: str, op: str, inputs: list[str], attributes: dict[str, Any]) -> None:
+    values = {key: tf.compat.v1.AttrValue(**value) for key, value in attributes.items()}
+    graph.node.add(name=name, op=op, input=inputs, attr=values)
+
+
+def _can_be_fed(call: Call) -> bool:
+    """False if it needs a reference or a handle, and its sample does not say where to get one."""
+    return not any(
+        argument.is_ref or (argument.type in HANDLES and not isinstance(given, Made | Variable))
+        for argument, given in zip(registry.op_defs()[call.op].input_arg, call.sample.inputs, strict=True)
+    )
+
+
+def calls(front_end: FrontEnd, target: Target) -> Iterator[tuple[str, Call]]:
+    """Each call, with its family."""
+    registered = registry.registered_kernels(target.device)
+    for op, definition in sorted(registry.op_defs().items()):
+        sample = sample_for(definition)
+        if sample is None or not _can_be_fed(call := Call(op, sample)):
+            continue
+        if op not in registered:
+            yield from (("no kernel", variant) for variant in by_dtype(call))
+        # If the sample itself is refused, it is not a valid call, or it needs a device.
+        elif front_end.refusal(call) is None:
+            yield from (("dtypes", variant) for variant in by_dtype(call))
+            yield from (("attributes", variant) for variant in by_attribute(call))
+
+
+def _describe(call: Call) -> str:
+    dtypes = {name: dtype_name(dtype) for name, dtype in dtypes_of(call).items()}
+    return f"{call.op} {call.sample.attributes | dtypes}"
+
+
+def sweep(target: Target, sample_size: int | None, seed: int) -> dict[str, Any]:
+    tried, refused, ops, differences = Counter[str](), Counter[str](), set(), []
+    with closing(FrontEnd(target.name)) as front_end:
+        chosen = list(calls(front_end, target))
+        if sample_size:
+            # The options are few, and their refusals are written by hand, so all of them are always tried.
+            options = [pair for pair in chosen if pair[0] == "attributes"]
+            others = [pair for pair in chosen if pair[0] != "attributes"]
+            chosen = options + random.Random(seed).sample(others, sample_size)
+        for family, call in chosen:
+            error = front_end.refusal(call)
+            if not is_verdict(error):
+                continue
+            report = check_graph(logged_graph(call), target).report
+            ops.add(call.op)
+            tried[family] += 1
+            refused[family] += error is not None
+            if report.verdict != ("fails" if error else "compiles"):
+                ours = report.findings[0].message if report.findings else report.verdict
+                differences.append(
+                    {"call": _describe(call), "compiler": (error or "compiles")[:200], "ours": ours}
+                )
+    return {
+        "target": repr(target),
+        "ops": len(ops),
+        "calls": tried,
+        "refused": refused,
+        "differences": differences,
+    }
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(prog="python -m tools.tables.sweep", description=__doc__)
+    parser.add_argument("--target", choices=("tpu", "xla-cpu", "xla-gpu"), default="tpu")
+    parser.add_argument("--sample", type=int, metavar="N", help="try only N of the dtype calls")
+    parser.add_argument("--seed", type=int, default=0)
+    options = parser.parse_args()
+    result = sweep(load_target(options.target, tf.__version__), options.sample, options.seed)
+    print(json.dumps(result, indent=1))
+    sys.exit(bool(result["differences"]))
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,76 @@
+"""The calls that the sweep tries for an op: its sample with each dtype, and with each option."""
+
+from __future__ import annotations
+
+import itertools
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import Any
+
+import tensorflow as tf
+
+from tools.tables.calls import Call, dtypes_of
+from tools.tables.probes import dtype_variants
+from tools.tables.registry import dtypes, op_defs
+from tools.tables.sample import Sample
+
+_WINDOWS = ("ksize", "ksizes", "strides", "dilations", "rates")
+_COMMON = ("bool", "uint8", "int32", "int64", "bfloat16", "float16", "float32", "float64", "complex64")
+
+
+def by_dtype(call: Call) -> Iterator[Call]:
+    values = [number for name, number in dtypes().items() if not name.endswith("_ref")]
+    base = dtypes_of(call)
+    yield call
+    for attribute, dtype in dtype_variants(call, values):
+        if dtype != base[attribute]:
+            yield call.with_dtypes(**{attribute: dtype})
+
+
+def _having(call: Call, **attributes: Any) -> Call:
+    return replace(call, sample=call.sample.having(**attributes))
+
+
+def _choices(attr: Any) -> list[Any]:
+    if attr.type == "bool":
+        return [False, True]
+    choices = [choice.decode() for choice in attr.allowed_values.list.s]
+    if attr.name == "data_format" and attr.default_value.s.startswith(b"N"):
+        # The other layouts are for tensors of another rank.
+        return [choice for choice in choices if len(choice) == len(attr.default_value.s)]
+    return choices
+
+
+def _windows(call: Call) -> Iterator[Call]:
+    """Windows that move along the batch or the channels."""
+    for attr in op_defs()[call.op].attr:
+        window = call.sample.attributes.get(attr.name) or list(attr.default_value.list.i)
+        # A pooling gradient's inputs would no longer fit each other.
+        if attr.name in _WINDOWS and window and not (call.op.startswith("MaxPool") and "Grad" in call.op):
+            yield _having(call, **{attr.name: [2, *window[1:]]})
+            if "Grad" not in call.op:
+                yield _having(call, **{attr.name: [*window[:-1], 2]})
+
+
+def _conversions(call: Call) -> Iterator[Call]:
+    """What a conversion accepts depends on both of its dtypes."""
+    for source, result in itertools.product(_COMMON, repeat=2):
+        if call.op == "Cast":
+            yield from (_having(call, SrcT=source, DstT=result, Truncate=flag) for flag in (False, True))
+        elif "bool" not in (source, result):
+            ratio = max(tf.as_dtype(result).size // tf.as_dtype(source).size, 1)
+            yield Call(call.op, Sample((4, ratio), T=source, type=result))
+
+
+def by_attribute(call: Call) -> Iterator[Call]:
+    if call.op in ("Cast", "Bitcast"):
+        yield from _conversions(call)
+        return
+    options = {attr.name: choices for attr in op_defs()[call.op].attr if (choices := _choices(attr))}
+    for values in itertools.product(*options.values()) if options else ():
+        chosen = dict(zip(options, values, strict=True))
+        margins = {"explicit_paddings": [0] * 8} if chosen.get("padding") == "EXPLICIT" else {}
+        yield _having(call, **chosen, **margins)
+    yield from _windows(call)
+    if call.op == "Dequantize":
+        yield _having(call, axis=1)

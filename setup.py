@@ -18,7 +18,7 @@ def build_frontend() -> None:
     npm = shutil.which("npm")
     if npm is None or shutil.which("node") is None:
         raise SystemExit(
-            "Building tpu-compat from a checkout needs Node.js 20 or later, with npm, for the tab's front end. "
+            "Building tpu-compat from a checkout needs Node.js 20 or later, with npm, for the front end. "
             "Install it from https://nodejs.org, or install tpu-compat from a wheel or an sdist."
         )
     for arguments in (["ci", "--include=dev", "--no-audit", "--no-fund"], ["run", "build"]):

@@ -12,4 +12,4 @@ if __name__ == "__main__":
         for body in [graph.node, *(function.node_def for function in graph.library.function)]
         for node in body
     }
-    print(len(nodes))
+    print(len(graph.node) + sum(len(function.node_def) for function in graph.library.function))

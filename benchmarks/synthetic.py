@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import random
-import struct
 from pathlib import Path
 from typing import Any
 
@@ -11,22 +10,20 @@ from tensorboard.compat.proto.event_pb2 import Event
 from tensorboard.compat.proto.graph_pb2 import GraphDef
 from tensorboard.compat.proto.types_pb2 import DT_FLOAT
 
-from tpu_compat_plugin.readers.records import masked_checksum
+from tpu_compat_plugin.readers.records import frame
 
 EVENT_FILE = "events.out.tfevents.1.benchmark"
 
 
-def frame(event: Any) -> bytes:
+def _records(events: list[Any]) -> bytes:
     """TensorBoard's own writer would take minutes over a gigabyte."""
-    payload = event.SerializeToString()
-    length = struct.pack("<Q", len(payload))
-    return b"".join(part + struct.pack("<I", masked_checksum(part)) for part in (length, payload))
+    return b"".join(frame(event.SerializeToString()) for event in events)
 
 
 def write_run(directory: Path, graph_def: bytes) -> None:
     directory.mkdir(parents=True)
     events = [Event(wall_time=1, file_version="brain.Event:2"), Event(wall_time=2, graph_def=graph_def)]
-    (directory / EVENT_FILE).write_bytes(b"".join(map(frame, events)))
+    (directory / EVENT_FILE).write_bytes(_records(events))
 
 
 def _add(graph: Any, name: str, op: str, *inputs: str) -> str:
@@ -89,7 +86,7 @@ def write_long_run(directory: Path, graph_def: bytes, size: int) -> None:
                 events[0].summary.value.add(tag="samples").image.encoded_image_string = image
             if unwritten and file.tell() > size // 2:
                 events.append(unwritten.pop())
-            file.write(b"".join(map(frame, events)))
+            file.write(_records(events))
 
 
 def write_sweep(directory: Path, graph_def: bytes, runs: int, distinct: int) -> None:

@@ -37,8 +37,9 @@ def _plant_unsupported_op(model: Any) -> None:
     layer.call = call
 
 
-def _training_step(model: Any, batch: int | None = _BATCH, shapes: bool = False) -> bytes:
-    _plant_unsupported_op(model)
+def _training_step(model: Any, batch: int | None = _BATCH, shapes: bool = False, plant: bool = True) -> bytes:
+    if plant:
+        _plant_unsupported_op(model)
     optimizer = keras.optimizers.Adam()
     optimizer.build(model.trainable_variables)
     loss_of = keras.losses.SparseCategoricalCrossentropy(from_logits=True)
@@ -96,6 +97,11 @@ def resnet50() -> bytes:
 
 def transformer() -> bytes:
     return _training_step(_transformer_model(depth=112, length=8))
+
+
+def transformer_for_compiler() -> bytes:
+    """The compiler would stop at the planted op, and needs the shapes of the variables."""
+    return _training_step(_transformer_model(depth=112, length=8), shapes=True, plant=False)
 
 
 def unknown_sizes() -> bytes:

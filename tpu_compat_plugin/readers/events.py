@@ -24,9 +24,9 @@ _is_summary = re.compile(_TIME_AND_STEP + rb"\x2a", re.DOTALL).match
 _is_graph_or_meta_graph = re.compile(_TIME_AND_STEP + rb"[\x22\x4a]", re.DOTALL).match
 _BUILT_IN_PLUGINS = b"graph_"
 _OUR_PLUGIN = payloads.CAPTURE.encode()
-# A summary's plugin name follows its content, so all of an unfinished record is needed to rule it out.
+# A summary's plugin name follows its content, so an unfinished one is known by what traces and captures hold.
+_GRAPH_IN_SUMMARY = re.compile(rb'\x12\x04_Arg|\{"version":\d+,"|graph_run_metadata')
 _MAX_TAIL_BYTES = 2**24
-_GRAPH_IN_SUMMARY = re.compile(rb"\x12\x04_Arg|graph_run_metadata|" + re.escape(_OUR_PLUGIN))
 
 
 class Sighting(NamedTuple):

@@ -22,6 +22,12 @@ def masked_checksum(data: bytes) -> int:
     return ((checksum >> 15 | checksum << 17) + 0xA282EAD8) & 0xFFFFFFFF
 
 
+def frame(payload: bytes) -> bytes:
+    """The record that holds this payload."""
+    length = len(payload).to_bytes(8, "little")
+    return b"".join(part + masked_checksum(part).to_bytes(4, "little") for part in (length, payload))
+
+
 def declared_length(header: bytes) -> int | None:
     """The length of the payload, or None if these bytes do not start a record."""
     if len(header) < HEADER_BYTES:

@@ -20,7 +20,14 @@ from tpu_compat_plugin.readers.storage import Entry, Storage
 
 _Loaded = TypeVar("_Loaded")
 _COPIES_OF_RUN_GRAPH = ("graph.pbtxt", "graph.pb")
-_NOT_GRAPHS = (".xplane.pb", "keras_metadata.pb", "fingerprint.pb", "_debug_info.pb", ".profile-empty")
+_NOT_GRAPHS = (
+    ".xplane.pb",
+    "projector_config.pbtxt",
+    "keras_metadata.pb",
+    "fingerprint.pb",
+    "_debug_info.pb",
+    ".profile-empty",
+)
 
 
 def _is_event_file(name: str) -> bool:

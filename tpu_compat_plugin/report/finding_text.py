@@ -113,11 +113,16 @@ def _chain(chain: Sequence[Step], pen: Pen) -> list[str]:
             if index == skipped.start:
                 lines.append(" " * _INDENT + pen(f"... {count(len(skipped), 'step')} ...", "dim"))
             continue
-        label = _label("chain") if index == 0 else " " * _INDENT
-        number = f"{index + 1}. "
-        lines += pen.paragraph(label + number, step.note)
-        where = f"{describe_place(step.node, step.function)} ({step.op})"
-        if step.source:
-            where += f" at {_position(step.source)}"
-        lines.append(" " * (_INDENT + len(number)) + pen(where, "dim"))
+        label = (_label("chain") if index == 0 else " " * _INDENT) + f"{index + 1}. "
+        lines += pen.paragraph(label, f"`{step.node}` ({step.op}) {step.note}")
+        # Where a step is, unless the one above has just said so.
+        where = _whereabouts(step)
+        if where and (index in (0, skipped.stop) or where != _whereabouts(chain[index - 1])):
+            lines.append(" " * len(label) + pen(where, "dim"))
     return lines
+
+
+def _whereabouts(step: Step) -> str:
+    if step.source:
+        return f"{_position(step.source)}  {(step.source.text or '').strip()}".rstrip()
+    return f"in {step.function}" if step.function else ""

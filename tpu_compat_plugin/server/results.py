@@ -40,8 +40,6 @@ class Analysed:
 class Results:
     def __init__(self, finders: Sequence[Finder], cached_nodes: int = CACHED_NODES) -> None:
         self.catalogue = Catalogue(finders, on_change=self._wake)
-        # How many analyses have been run.
-        self.analyses = 0
         self._analysed: BoundedCache[Analysed] = BoundedCache(cached_nodes)
         self._flights: SingleFlight[Analysed] = SingleFlight()
         self._slots = threading.Semaphore(_CONCURRENT_REQUESTS)
@@ -113,7 +111,6 @@ class Results:
 
     def _analyse(self, entry: GraphEntry, target: str) -> Analysed:
         logged = self.catalogue.load(entry)
-        self.analyses += 1
         try:
             with blaming(logged):
                 checked = check_graph(logged, load_target(target))

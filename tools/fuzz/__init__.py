@@ -1,0 +1,1 @@
+"""A mutation fuzzer for the readers and the analysis. Run `python -m tools.fuzz --help`."""

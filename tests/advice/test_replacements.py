@@ -12,11 +12,14 @@ from tools.accuracy.judge import judge
 from tpu_compat_plugin.advice import specific_advice
 from tpu_compat_plugin.graph.logged import LoggedGraph
 from tpu_compat_plugin.report.build import check_graph
+from tpu_compat_plugin.rules.size_fixes import SIZE_FIXES
 from tpu_compat_plugin.targets import load_target
 from tpu_compat_plugin.targets.refusals import REFUSALS
 
-ENTRIES = {advice.ops.split()[0]: advice for advice in specific_advice().values() if advice.replacement}
-ENTRIES |= {f"{r.ops.split()[0]}_{r.attribute}": r for r in REFUSALS if r.replacement}
+BY_OP = {advice.ops.split()[0]: advice for advice in specific_advice().values() if advice.replacement}
+BY_OP |= {f"{r.ops.split()[0]}_{r.attribute}": r for r in REFUSALS if r.replacement}
+BY_SIZE = {f"size_{api.replace('.', '_')}": fix for api, fix in SIZE_FIXES.items() if fix.replacement}
+ENTRIES = BY_OP | BY_SIZE
 FORMS = ("before", "after")
 
 PROGRAM = """\
@@ -37,7 +40,7 @@ ARGUMENTS = tuple(dict({inputs}).values())
 
 def step({parameters}):
 {code}
-    return y
+    return {result}
 
 def with_gradient(x, *rest):
     with tf.GradientTape() as tape:
@@ -56,16 +59,24 @@ ARGUMENTS = tf.nest.flatten(next(iter(dataset)))
 """
 
 
+def result_name(code):
+    """The first name that the last assignment binds."""
+    assignment = [node for node in ast.parse(code).body if isinstance(node, ast.Assign)][-1]
+    return next(node.id for node in ast.walk(assignment.targets[0]) if isinstance(node, ast.Name))
+
+
 def source_of(name, form):
     replacement = ENTRIES[name].replacement
     piped = form == "after" and replacement.pipeline
     names = [keyword.arg for keyword in ast.parse(f"dict({replacement.inputs})").body[0].value.keywords]
+    code = getattr(replacement, form)
     return PROGRAM.format(
         setup=replacement.setup,
         inputs=replacement.inputs,
         pipeline=PIPELINE.format(replacement.pipeline) if piped else "",
         parameters=(piped and replacement.parameters) or ", ".join(names),
-        code=textwrap.indent(getattr(replacement, form), "    "),
+        code=textwrap.indent(code, "    "),
+        result=result_name(code),
         program="with_gradient" if replacement.gradient else "step",
     )
 
@@ -97,7 +108,8 @@ def test_the_compiler_refuses_the_old_code_and_takes_the_new(name, judged, run):
     before = judged[f"{name}_before"].label
     if ENTRIES[name].replacement.target == "tpu":
         assert before.get("compiles") is False, before
-        assert any(op in before["full_error"] for op in ENTRIES[name].ops.split()), before
+        reasons = BY_OP[name].ops.split() if name in BY_OP else ["compile-time constant"]
+        assert any(reason in before["full_error"] for reason in reasons), before
     else:
         with pytest.raises(tf.errors.InvalidArgumentError, match=name):
             run(name, "before", jit_compile=True)
@@ -129,11 +141,13 @@ def test_samplers_keep_their_distribution(name, run):
     np.testing.assert_allclose([after.mean(), after.std()], [before.mean(), before.std()], rtol=0.05)
 
 
-@pytest.mark.parametrize(
-    "name",
-    ["NonMaxSuppression", "NonMaxSuppressionWithOverlaps", "NonMaxSuppressionV4_pad_to_max_output_size"],
-)
-def test_padded_suppression_starts_with_the_same_boxes(name, run):
+@pytest.mark.parametrize("name", [*BY_SIZE, *(name for name in BY_OP if name.startswith("NonMax"))])
+def test_padded_results_start_with_the_old_ones(name, run):
     before, after = run(name, "before", jit_compile=False)[0], run(name, "after", jit_compile=True)[0]
-    assert len(before) > 1
-    np.testing.assert_array_equal(after[: len(before)], before)
+    assert before.size > 1
+    np.testing.assert_array_equal(after[tuple(map(slice, before.shape))], before)
+
+
+@pytest.mark.parametrize("name", BY_OP)
+def test_the_code_fits_a_terminal(name):
+    assert max(map(len, ENTRIES[name].replacement.code.splitlines())) <= 92

@@ -23,9 +23,19 @@ from tools.tables.probes import HANDLES
 from tools.tables.sample import Made, Variable
 from tools.tables.samples import sample_for
 from tools.tables.variants import by_attribute, by_dtype
+from tpu_compat_plugin.analysis import kernels
 from tpu_compat_plugin.graph.logged import LoggedGraph
 from tpu_compat_plugin.report.build import check_graph
 from tpu_compat_plugin.targets import Target, dtype_name, load_target
+
+# Passes that run before the front end rewrite these, so its refusal of one is no verdict.
+REWRITTEN = {
+    *kernels.STRUCTURAL_OPS,
+    *kernels.TPU_REGION_OPS,
+    *kernels.TPU_TRANSFER_OPS,
+    *kernels.REFERENCE_VARIABLE_OPS,
+    *("Placeholder", "PlaceholderV2", "VarHandleOp"),
+}
 
 
 def logged_graph(call: Call) -> LoggedGraph:
@@ -68,7 +78,7 @@ def calls(front_end: FrontEnd, target: Target) -> Iterator[tuple[str, Call]]:
     registered = registry.registered_kernels(target.device)
     for op, definition in sorted(registry.op_defs().items()):
         sample = sample_for(definition)
-        if sample is None or not _can_be_fed(call := Call(op, sample)):
+        if sample is None or op in REWRITTEN or not _can_be_fed(call := Call(op, sample)):
             continue
         if op not in registered:
             yield from (("no kernel", variant) for variant in by_dtype(call))

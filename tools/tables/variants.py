@@ -18,13 +18,29 @@ _WINDOWS = ("ksize", "ksizes", "strides", "dilations", "rates")
 _COMMON = ("bool", "uint8", "int32", "int64", "bfloat16", "float16", "float32", "float64", "complex64")
 
 
+def _partners(call: Call, dtype: int) -> dict[str, int]:
+    """What other type attributes must become, for the call to stay valid."""
+    base = dtypes_of(call)
+    if "TInput" in base:
+        return dict.fromkeys(base, dtype)
+    if set(base) in ({"T", "Tout"}, {"Treal", "Tcomplex"}) and any(
+        tf.as_dtype(d).is_complex for d in base.values()
+    ):
+        double = tf.as_dtype(dtype).real_dtype == tf.float64
+        real, complex_ = (tf.float64, tf.complex128) if double else (tf.float32, tf.complex64)
+        return {
+            n: (complex_ if tf.as_dtype(d).is_complex else real).as_datatype_enum for n, d in base.items()
+        }
+    return {}
+
+
 def by_dtype(call: Call) -> Iterator[Call]:
     values = [number for name, number in dtypes().items() if not name.endswith("_ref")]
     base = dtypes_of(call)
     yield call
     for attribute, dtype in dtype_variants(call, values):
         if dtype != base[attribute]:
-            yield call.with_dtypes(**{attribute: dtype})
+            yield call.with_dtypes(**_partners(call, dtype) | {attribute: dtype})
 
 
 def _having(call: Call, **attributes: Any) -> Call:

@@ -16,6 +16,10 @@ from tpu_compat_plugin.targets.target import DEVICES, METADATA_FLAG, UNCONSTRAIN
 _Kernel = dict[str, frozenset[int]]
 
 
+def _covers(wide: _Kernel, narrow: _Kernel) -> bool:
+    return all(name in narrow and narrow[name] <= dtypes for name, dtypes in wide.items())
+
+
 def merge_kernels(rows: list[dict[str, list[int]]]) -> list[_Kernel]:
     """Joins kernels that differ in one attribute; the plain runtimes register one for each dtype."""
     kernels = [{name: frozenset(dtypes) for name, dtypes in row.items()} for row in rows]
@@ -29,7 +33,7 @@ def merge_kernels(rows: list[dict[str, list[int]]]) -> list[_Kernel]:
             if attribute in kernel:
                 group[attribute] |= kernel[attribute]
         kernels = list(groups.values())
-    return kernels
+    return [kernel for kernel in kernels if not any(k != kernel and _covers(k, kernel) for k in kernels)]
 
 
 def _kernel_text(kernel: _Kernel, names: Mapping[int, str]) -> str:

@@ -45,7 +45,9 @@ def _dtype(attributes: Attributes, name: str) -> str:
 
 def _truncates_without_narrowing(attributes: Attributes) -> bool:
     source, result = _dtype(attributes, "SrcT"), _dtype(attributes, "DstT")
-    if attributes.get("Truncate") is not True or source == result:
+    # These conversions never look at the attribute.
+    ignored = result in (source, "bool") or ("complex" in source and "complex" not in result)
+    if ignored or attributes.get("Truncate") is not True:
         return False
     by_mantissa = ["float8_e5m2", "float8_e4m3fn", "bfloat16", "float16", "float32", "float64"]
     return not (source in by_mantissa and result in by_mantissa[: by_mantissa.index(source)])

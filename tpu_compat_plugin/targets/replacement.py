@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 
 class Replacement(NamedTuple):
-    """`before` and `after` are statements in the step, with `tf` in scope. Each assigns the result to `y`."""
+    """`before` and `after` are statements in the step, with `tf` in scope. Each ends by assigning the result."""
 
     before: str
     after: str

@@ -86,7 +86,7 @@ def capture(
     built = {graph: len(ops) for graph, ops in recording.watcher.sites.items() if not graph.building_function}
     graph = max(built, key=built.__getitem__, default=default)
     try:
-        result.report = _report(_log(recording.finish("graph", Export(graph)), logdir, tag), tables)
+        result.report = _report(_log(recording.finish("default_graph", Export(graph)), logdir, tag), tables)
     finally:
         if recording.error is not None:
             raise recording.error

@@ -115,6 +115,8 @@ class Export:
         self.graph_def = graph.as_graph_def(add_shapes=True)
         self.graph_def.ClearField("debug_info")
         _describe_variables(graph, self.graph_def)
+        # Nodes that were added to the top level, and the ops whose lines they take.
+        self.stand_ins: dict[str, Any] = {}
         self._top = graph
         self._functions = dict(graph._functions)
         self._names: dict[Any, str | None] = {}
@@ -144,18 +146,26 @@ class Export:
 
     def origins(self, watcher: Watcher, loops: Loops, layers: Layers) -> dict[Place, Origin]:
         origins = {}
+        shared: dict[tuple[int, ...], Origin] = {}
         for function, nodes, graph in self._bodies():
             ops = {op.name: op for op in graph.get_operations()} if graph else {}
-            for node in nodes:
-                if (op := ops.get(node.name)) is None:
+            if function is None:
+                ops.update(self.stand_ins)
+            for name in [node.name for node in nodes]:
+                if (op := ops.get(name)) is None:
                     continue
                 site = watcher.site_of(op)
-                forward = self.place_of(site.forward)
+                forward = site.forward
                 # A gradient's own stack only shows where the tape was asked for it.
                 while site.forward is not None:
                     site = watcher.site_of(site.forward)
-                layer, constructed = layers.describe(site.layers) if site.layers else (None, None)
-                names = loops.by_op[op].names if op in loops.by_op else {}
-                origin = Origin(constructed or site.user, site.library, layer, forward, names)
-                origins[Place(node.name, function)] = origin
+                key = (id(site.user), id(site.library), *map(id, site.layers))
+                if key not in shared:
+                    layer, constructed = layers.describe(site.layers) if site.layers else (None, None)
+                    shared[key] = Origin(constructed or site.user, site.library, layer)
+                origin = shared[key]
+                if forward is not None or op in loops.by_op:
+                    names = loops.by_op[op].names if op in loops.by_op else {}
+                    origin = Origin(origin.user, origin.library, origin.layer, self.place_of(forward), names)
+                origins[Place(name, function)] = origin
         return origins

@@ -72,12 +72,13 @@ class Lines:
 
     def __init__(self) -> None:
         self._lines: dict[tuple[str, int], SourceLine] = {}
+        self._name_of = cache(_shareable_name)
         self.user_files: set[str] = set()
 
     def at(self, filename: str, number: int) -> SourceLine:
         if (filename, number) not in self._lines:
             text = without_paths(linecache.getline(filename, number).strip())[:MAX_TEXT]
-            self._lines[filename, number] = SourceLine(_shareable_name(filename), number, text or None)
+            self._lines[filename, number] = SourceLine(self._name_of(filename), number, text or None)
         return self._lines[filename, number]
 
     def blame(self, stack: Iterable[tuple[str, int]]) -> tuple[SourceLine | None, SourceLine | None]:

@@ -15,7 +15,7 @@ from typing import Any
 
 import tensorflow as tf
 from tensorflow.python.autograph.operators import control_flow
-from tensorflow.python.ops import while_v2
+from tensorflow.python.ops import control_flow_ops, while_v2
 from tensorflow.python.util import nest
 
 from tpu_compat_plugin.capture.lines import Owner, owner_of
@@ -56,6 +56,7 @@ class Loops:
             wrapped(control_flow, "_verify_single_loop_var", self._verify_for_autograph),
             wrapped(while_v2, "_check_shapes_compat", self._check_shapes),
             wrapped(while_v2, "_build_while_op", self._build),
+            wrapped(control_flow_ops.WhileContext, "BuildLoop", self._build_frame),
         ):
             yield
 
@@ -67,7 +68,9 @@ class Loops:
         self, check: Callable[..., None], results: Sequence[Any], shapes: list[Any], inputs: Sequence[Any]
     ) -> None:
         frame = sys._getframe(2)
-        loop = self._checked[frame.f_locals["body_graph"]] = Loop(_variable_names(frame))
+        state = frame.f_locals
+        names = _leaf_names(state["orig_loop_vars"], _names_in_source(state["body"], frame), _FIRST_VARIABLE)
+        loop = self._checked[state["body_graph"]] = Loop(names)
         for index, (result, shape, entering) in enumerate(zip(results, shapes, inputs, strict=False)):
             try:
                 check([result], [shape], [entering])
@@ -85,23 +88,34 @@ class Loops:
                 raise loop.refused[0].error
         return outputs
 
+    def _build_frame(self, build: Callable[..., Any], context: Any, *args: Any, **kwargs: Any) -> Any:
+        """A TF1 loop has no op of its own, so each name goes to the variable's Enter."""
+        frame = sys._getframe(2)
+        state = frame.f_locals
+        # With `maximum_iterations`, tf.while_loop has wrapped the body and put a counter first.
+        is_counted = "orig_body" in state
+        body, variables = (state["orig_body"], args[2][1]) if is_counted else (args[1], args[2])
+        try:
+            return build(context, *args, **kwargs)
+        finally:
+            names = _leaf_names(variables, _names_in_source(body, frame), int(is_counted))
+            for position, enter in enumerate(context.loop_enters):
+                if position in names:
+                    self.by_op[enter.op] = Loop({0: names[position]})
 
-def _variable_names(while_loop: FrameType) -> dict[int, str]:
-    """From the frame of `while_v2.while_loop`. A variable that holds a nest gives names such as `cache['k']`."""
-    variables = while_loop.f_locals["orig_loop_vars"]
-    names = _names_in_source(while_loop)
+
+def _leaf_names(variables: Any, names: list[str], position: int) -> dict[int, str]:
+    """By position among the loop's tensors. A variable that holds a nest gives names like `cache['k']`."""
     found = {}
-    leaves = nest.flatten_with_tuple_paths(list(variables), expand_composites=False)
-    position = _FIRST_VARIABLE
-    for (index, *keys), leaf in leaves:
+    listed = list(variables) if isinstance(variables, list | tuple) else [variables]
+    for (index, *keys), leaf in nest.flatten_with_tuple_paths(listed):
         if index < len(names) and names[index]:
             found[position] = names[index] + "".join(f"[{key!r}]" for key in keys)
         position += len(tf.nest.flatten(leaf, expand_composites=True))
     return found
 
 
-def _names_in_source(while_loop: FrameType) -> list[str]:
-    body = while_loop.f_locals["body"]
+def _names_in_source(body: Any, while_loop: FrameType) -> list[str]:
     if not inspect.isfunction(body := inspect.unwrap(body)):
         return []
     if body.__code__.co_filename == control_flow.__file__:

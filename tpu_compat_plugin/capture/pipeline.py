@@ -33,6 +33,8 @@ def add_pipeline(export: Export, dataset: Any, inputs: Sequence[Any]) -> None:
         node.attr["output_shapes"].list.shape.extend(shapes)
     element.attr["_output_shapes"].list.shape.extend(shapes)
 
+    export.stand_ins[element.name] = inputs[0].op
+
     ports = {tensor.op.name: port for port, tensor in enumerate(inputs)}
     for node in export.graph_def.node:
         if node.name in ports:

@@ -95,8 +95,14 @@ class _Snapshot:
         seen: dict[tuple[int, bool], object] = {}
         while pending:
             value, owned = pending.pop()
-            if (id(value), owned) not in seen:
-                seen[id(value), owned] = value
+            if (id(value), owned) in seen:
+                continue
+            seen[id(value), owned] = value
+            # Most of what a layer holds is an empty container.
+            if type(value) in _CONTAINERS and not value:
+                if owned:
+                    self.undos.append(value.clear)
+            else:
                 for children, children_owned in self._visit(value, owned):
                     pending += [(child, children_owned) for child in children if type(child) not in _ATOMS]
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 import inspect
 import sys
 import traceback
@@ -66,6 +67,19 @@ class Recording:
         return Captured(logged, origins)
 
 
+@contextmanager
+def _collection_paused() -> Iterator[None]:
+    """Nearly all that tracing allocates lives as long as the graph, so a collection would find little."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
+
+
+@_collection_paused()
 def trace_step(step: Step, in_xla: bool) -> Captured:
     recording = Recording(carry_on=True)
     body = _Body(step, in_xla)

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-import os
+import re
 import sys
+import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from types import FrameType
@@ -17,7 +18,7 @@ from tpu_compat_plugin.capture.lines import Lines, Owner, is_generated, owner_of
 from tpu_compat_plugin.capture.patching import wrapped
 from tpu_compat_plugin.graph.origin import SourceLine
 
-_LAYER_FILES = tuple(f"{os.sep}{name}.py" for name in ("layer", "base_layer", "base_layer_v1"))
+_LAYER_FILE = re.compile(r"keras.src.(?:layers.layer|engine.base_layer(?:_v1)?)\.py$")
 _TAPE_GRADIENT = backprop._gradient_function.__code__
 _GRAPH_GRADIENT = gradients_util._GradientsHelper.__code__
 _GRADIENT_FILES = {_TAPE_GRADIENT.co_filename, _GRAPH_GRADIENT.co_filename}
@@ -32,6 +33,14 @@ class Site(NamedTuple):
     forward: Any = None
 
 
+class _Stack(NamedTuple):
+    """What a stack says of an op, innermost first, as far out as the user's frame."""
+
+    lines: tuple[tuple[str, int], ...] = ()
+    layers: tuple[Any, ...] = ()
+    forward: Any = None
+
+
 class Watcher:
     def __init__(self) -> None:
         self.lines = Lines()
@@ -41,6 +50,9 @@ class Watcher:
         self._blamed: dict[tuple[object, ...], tuple[SourceLine | None, SourceLine | None]] = {}
         # A tape keeps an op's attribute tuple and forgets the op. Holding the tuple keeps its id unique.
         self._taped: dict[int, tuple[object, Any]] = {}
+        # The notable frames behind the previous op, outermost first, each with what its callers say.
+        self._open_frames: dict[FrameType | None, _Stack] = {}
+        self._lock = threading.Lock()
         self._owners: dict[str, Owner | None] = {}
 
     @contextmanager
@@ -49,7 +61,10 @@ class Watcher:
             wrapped(ops.Graph, "_create_op_internal", self._create_op),
             wrapped(execute, "record_gradient", self._record_gradient),
         ):
-            yield
+            try:
+                yield
+            finally:
+                self._open_frames.clear()
 
     def site_of(self, op: Any) -> Site:
         """An op that was made before the capture began has only its lines."""
@@ -61,8 +76,11 @@ class Watcher:
         return self.lines.blame((frame.filename, frame.lineno) for frame in reversed(stack))
 
     def _create_op(self, create: Callable[..., Any], graph: Any, *args: Any, **kwargs: Any) -> Any:
-        op = self.last_op = create(graph, *args, **kwargs)
-        self.sites.setdefault(graph, {})[op.name] = self._site(op, sys._getframe(2))
+        op = create(graph, *args, **kwargs)
+        # Replicas are traced in threads, and other threads may be building graphs of their own.
+        with self._lock:
+            self.last_op = op
+            self.sites.setdefault(graph, {})[op.name] = self._site(op, sys._getframe(2))
         return op
 
     def _record_gradient(self, record: Callable[..., None], *args: Any) -> None:
@@ -72,31 +90,38 @@ class Watcher:
         record(*args)
 
     def _site(self, op: Any, frame: FrameType | None) -> Site:
-        """Walks out to the user's frame. This runs for every op, so lines are looked up once for each path."""
-        path: list[object] = []
-        layers: list[Any] = []
-        forward = None
-        owners = self._owners
+        """Walks out to the user's frame, or to one that was already on the stack for the previous op."""
+        fresh = []
+        owners, open_frames = self._owners, self._open_frames
         while frame is not None:
-            code = frame.f_code
-            filename = code.co_filename
+            filename = frame.f_code.co_filename
             if filename not in owners:
                 owners[filename] = _owner_if_notable(frame)
-            owner = owners[filename]
-            if owner is Owner.PLUMBING:
-                if forward is None:
-                    forward = self._differentiated_in(frame)
-            elif owner is not None:
-                path += filename, frame.f_lineno
-                if owner is Owner.USER:
+            if owners[filename] is not None:
+                fresh.append(frame)
+                if frame in open_frames or owners[filename] is Owner.USER:
                     break
-                if code.co_name == "__call__" and filename.endswith(_LAYER_FILES) and "keras" in filename:
-                    layers.append(frame.f_locals["self"])
             frame = frame.f_back
-        key = tuple(path)
-        if key not in self._blamed:
-            self._blamed[key] = self._blame(op)
-        return Site(*self._blamed[key], tuple(layers), forward)
+        # Frames within this one have returned since, and must not be kept alive.
+        while open_frames and next(reversed(open_frames)) is not frame:
+            open_frames.popitem()
+        stack = open_frames.get(frame, _Stack())
+        for inner in reversed(fresh):
+            open_frames[inner] = stack
+            stack = self._extended(stack, inner)
+        if stack.lines not in self._blamed:
+            is_rewritten = any(is_generated(filename) for filename, _ in stack.lines)
+            self._blamed[stack.lines] = self._blame(op) if is_rewritten else self.lines.blame(stack.lines)
+        return Site(*self._blamed[stack.lines], stack.layers, stack.forward)
+
+    def _extended(self, callers: _Stack, frame: FrameType) -> _Stack:
+        lines, layers, forward = callers
+        code = frame.f_code
+        if self._owners[code.co_filename] is Owner.PLUMBING:
+            return _Stack(lines, layers, self._differentiated_in(frame) or forward)
+        if code.co_name == "__call__" and _LAYER_FILE.search(code.co_filename):
+            layers = (frame.f_locals["self"], *layers)
+        return _Stack(((code.co_filename, frame.f_lineno), *lines), layers, forward)
 
     def _differentiated_in(self, frame: FrameType) -> Any:
         if frame.f_code is _TAPE_GRADIENT:

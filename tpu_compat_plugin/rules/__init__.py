@@ -12,6 +12,7 @@ from tpu_compat_plugin.rules import (
     dynamic_dimension,
     fails_when_padded,
     host_round_trip,
+    input_shape_varies,
     invalid_shape,
     loop_shape_changes,
     loop_unbounded,
@@ -19,6 +20,7 @@ from tpu_compat_plugin.rules import (
     not_constant,
     reference_variable,
     tpu_only_op,
+    trace_failed,
     undecided,
     unsupported_attribute,
     unsupported_dtype,
@@ -46,6 +48,8 @@ _MODULES = (
     tpu_only_op,
     host_round_trip,
     check_dropped,
+    input_shape_varies,
+    trace_failed,
     undecided,
 )
 RULES: dict[str, Rule] = {module.RULE.id: module.RULE for module in _MODULES}

@@ -128,6 +128,7 @@ def label_all(directory: Path, journal: Journal, jobs: int, plain_twins: bool) -
                 record_death(left[0], text, os.waitstatus_to_exitcode(status), journal)
                 journal.catch_up()
                 pending[:0] = [source for source in left if source.stem not in journal.finished_sources]
+        write_labels(directory, journal)
         if sys.stderr.isatty():
             print(f"\rlabelled {len(journal.finished_sources)}/{len(every)}", end="", file=sys.stderr)
 
@@ -148,6 +149,8 @@ def imports_of(source: Path) -> Iterator[str]:
 def write_labels(directory: Path, journal: Journal) -> None:
     cases, skipped = {}, {}
     for name, label in sorted(journal.labels.items()):
+        if label.get("running"):
+            continue
         if "skipped" in label:
             skipped[name] = label["skipped"]
         else:
@@ -155,7 +158,10 @@ def write_labels(directory: Path, journal: Journal) -> None:
             cases[name] = {"family": name.partition("-" if "-" in name else "_")[0], **fields}
     compiler = f"tensorflow-tpu {version('tensorflow-tpu')}, XLA_TPU_JIT"
     document = {"compiler": compiler, "cases": cases, "skipped": skipped}
-    (directory / "labels.json").write_text(json.dumps(document, indent=1) + "\n", encoding="utf-8")
+    # Replaced whole, so that a set can be scored while it is being labelled.
+    draft = directory / "labels.json.draft"
+    draft.write_text(json.dumps(document, indent=1) + "\n", encoding="utf-8")
+    draft.replace(directory / "labels.json")
 
 
 def main() -> None:

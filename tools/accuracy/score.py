@@ -53,7 +53,11 @@ def outcome_of(label: Label, report: GraphReport) -> str:
     if report.verdict == "compiles":
         return "missed"
     fitting = [error for error in errors if fits_message(error, label["error"])]
-    ours = {node for error in fitting for node in (error.node, *(at.node for at in (*error.occurrences, *error.chain)))}
+    ours = {
+        node
+        for error in fitting
+        for node in (error.node, *(at.node for at in (*error.occurrences, *error.chain)))
+    }
     # The compiler inlines calls, which puts the caller's name in front of a node's own.
     located = any(f"/{theirs}".endswith(f"/{node}") for theirs in label["blamed"] for node in ours)
     return "right" if located or (fitting and not label["blamed"]) else "wrong reason"
@@ -70,7 +74,9 @@ def score_directory(directory: Path, only: str = "", plain_twins: bool = False) 
         except Exception:
             yield Score(name, label, "crash", " ".join(traceback.format_exc(limit=-1).split()))
             continue
-        loud = [f"{f.severity}[{f.rule}] {f.node}: {f.message}" for f in report.findings if f.severity != "note"]
+        loud = [
+            f"{f.severity}[{f.rule}] {f.node}: {f.message}" for f in report.findings if f.severity != "note"
+        ]
         yield Score(name, label, outcome_of(label, report), " | ".join(loud) or report.verdict)
 
 
@@ -78,9 +84,13 @@ def print_misses(scores: list[Score], width: int) -> None:
     for score in sorted(scores, key=lambda score: OUTCOMES.index(score.outcome)):
         if score.outcome != "right":
             label = score.label
-            theirs = label.get("error") or (f"when padded: {label['padded']}" if "padded" in label else "compiles")
+            theirs = label.get("error") or (
+                f"when padded: {label['padded']}" if "padded" in label else "compiles"
+            )
             print(f"{score.outcome}: {score.name}")
-            print(f"    compiler: {' '.join([*label.get('blamed', [])[:1], theirs.split('XLA_TPU_JIT: ')[-1]])[:width]}")
+            print(
+                f"    compiler: {' '.join([*label.get('blamed', [])[:1], theirs.split('XLA_TPU_JIT: ')[-1]])[:width]}"
+            )
             print(f"    ours:     {score.ours[:width]}")
 
 
@@ -103,11 +113,17 @@ def agreement(scores: list[Score]) -> float:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
+    )
     parser.add_argument("directories", nargs="+", type=Path)
     parser.add_argument("--only", default="", help="score the programs whose name has this text")
-    parser.add_argument("--plain-twins", action="store_true", help="check the traces made outside an XLA context")
-    parser.add_argument("--at-least", type=float, default=0.0, help="exit 1 if fewer get the compiler's verdict")
+    parser.add_argument(
+        "--plain-twins", action="store_true", help="check the traces made outside an XLA context"
+    )
+    parser.add_argument(
+        "--at-least", type=float, default=0.0, help="exit 1 if fewer get the compiler's verdict"
+    )
     parser.add_argument("--width", type=int, default=200, help="how much of each message to show")
     arguments = parser.parse_args()
     scores = [

@@ -14,7 +14,7 @@ from typing import Any
 
 import tensorflow as tf
 
-from tpu_compat_plugin.compiler.child.lower import TPU, compiler_device, has_unknown_first_axis, lower
+from tpu_compat_plugin.compiler.child.lower import find_compiler, has_unknown_first_axis, lower
 from tpu_compat_plugin.compiler.protocol import Answer, Request
 
 Builder = Callable[[], tuple[Callable[..., Any], list[Any]]]
@@ -46,7 +46,7 @@ def cases_of(source: Path) -> dict[str, Builder]:
 
 def label_case(name: str, build: Builder, directory: Path, plain_twin: bool) -> Iterator[dict[str, Any]]:
     """Yield the label's fields as they are found, each time with the step that comes next."""
-    if compiler_device() != TPU:
+    if not find_compiler().is_tpu:
         raise SystemExit(f"{sys.executable} does not have tensorflow-tpu")
     yield {"running": "trace"}
     try:

@@ -10,6 +10,9 @@ from typing import Literal
 # The compiler needs whole shapes, so this stands in for each unknown dimension of an input.
 DEFAULT_SIZE = 8
 
+TPU = "XLA_TPU_JIT"
+CPU = "XLA_CPU_JIT"
+
 Outcome = Literal["compiles", "fails", "no verdict"]
 
 _BLAMED = re.compile(r"\{\{node ([^}]+)\}\}|to node `([^`]+)`")
@@ -17,6 +20,24 @@ _BOILERPLATE = re.compile(
     r"Stack trace for op|The op is created at|One approach is|tf2xla conversion|\*\*\* Check failure"
 )
 _FATAL_LOG = re.compile(r"^(?:F\d{4} |[\d-]+ [\d:.]+: F ).*?\] ", re.MULTILINE)
+
+
+class CannotAsk(Exception):
+    """A limit of ours, which says nothing about the program."""
+
+
+def tf1_control_flow(node: str) -> CannotAsk:
+    return CannotAsk(f"'{node}' is TF1 control flow, which TensorFlow converts in a pass that needs a device")
+
+
+@dataclass(frozen=True)
+class Compiler:
+    device: str
+    version: str
+
+    @property
+    def is_tpu(self) -> bool:
+        return self.device == TPU
 
 
 @dataclass(frozen=True)

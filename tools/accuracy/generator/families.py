@@ -62,7 +62,9 @@ def nothing(program: Program, x: Tensor) -> Tensor:
 
 def anywhere(code: Code) -> Code:
     """At top level mostly, else inside some construct."""
-    return one_of(*[code] * 8, *(inside(construct, code) for construct in (loop, branch, call, gradient, gradient)))
+    return one_of(
+        *[code] * 8, *(inside(construct, code) for construct in (loop, branch, call, gradient, gradient))
+    )
 
 
 SHAPED = one_of(op("structure"), op("structure"), op("network"), anything)
@@ -95,7 +97,16 @@ FAMILIES: dict[str, Code] = {
     "arrays": anywhere(risky(0.55, inside(array))),
     "gradients": inside(
         gradient,
-        one_of(ANY_LOOP, ANY_LOOP, inside(loop), inside(branch), MASKED, SIZED, inside(gradient), inside(recomputed)),
+        one_of(
+            ANY_LOOP,
+            ANY_LOOP,
+            inside(loop),
+            inside(branch),
+            MASKED,
+            SIZED,
+            inside(gradient),
+            inside(recomputed),
+        ),
     ),
     "calls": risky(0.4, inside(call, one_of(ANY_BODY, SIZED, inside(call, ANY_BODY), ANY_LOOP))),
     "folding": anywhere(one_of(inside(folded, SUSPECT), inside(folded, SUSPECT), inside(unused, SUSPECT))),

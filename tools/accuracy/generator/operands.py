@@ -1,10 +1,10 @@
 """The operands that a template can ask for, each written in many ways.
 
-    $x      the tensor being worked on        $y     another of its shape
-    $a      the size of dimension `a`         $n     a small positive size
-    $i      an index, 0 or 1                  $p     a scalar predicate
-    $ids    an int32 below 3 for each row     $mask  a bool for each row
-    $w[..]  weights of this shape             $s     a float scalar
+$x      the tensor being worked on        $y     another of its shape
+$a      the size of dimension `a`         $n     a small positive size
+$i      an index, 0 or 1                  $p     a scalar predicate
+$ids    an int32 below 3 for each row     $mask  a bool for each row
+$w[..]  weights of this shape             $s     a float scalar
 """
 
 from __future__ import annotations

@@ -90,6 +90,8 @@ class Template:
                 result.append(dims[term])
             else:
                 size = evaluate(term.lstrip("~"), dims)
-                unknown = term[0] == "~" or any(dims[name].symbol for name in re.findall(r"\b\w\b", term) if name in dims)
+                unknown = term[0] == "~" or any(
+                    dims[name].symbol for name in re.findall(r"\b\w\b", term) if name in dims
+                )
                 result.append(program.unknown(size) if unknown else Dim(size))
         return tuple(result)

@@ -10,6 +10,8 @@ from tensorflow.core.framework.attr_value_pb2 import AttrValue
 from tensorflow.core.framework.function_pb2 import FunctionDef
 from tensorflow.python.framework import op_def_registry
 
+from tpu_compat_plugin.compiler.protocol import CannotAsk
+
 INT32: int = tf.int32.as_datatype_enum
 FLOAT: int = tf.float32.as_datatype_enum
 RESOURCE: int = tf.resource.as_datatype_enum
@@ -18,10 +20,6 @@ RESOURCE: int = tf.resource.as_datatype_enum
 REFERENCE_OFFSET = 100
 
 Library = Mapping[str, FunctionDef]
-
-
-class CannotAsk(Exception):
-    """A limit of ours, which says nothing about the program."""
 
 
 def producer(tensor: str) -> str:

@@ -13,7 +13,6 @@ from tensorflow.python.eager import context
 
 from tpu_compat_plugin.compiler.child.functions import (
     RESOURCE,
-    CannotAsk,
     Library,
     add_suffix,
     called_functions,
@@ -22,10 +21,15 @@ from tpu_compat_plugin.compiler.child.functions import (
     pad_first_axes,
 )
 from tpu_compat_plugin.compiler.child.variables import known_sizes, replace_handles, variable_shape
-from tpu_compat_plugin.compiler.protocol import Answer, Request
-
-TPU = "XLA_TPU_JIT"
-CPU = "XLA_CPU_JIT"
+from tpu_compat_plugin.compiler.protocol import (
+    CPU,
+    TPU,
+    Answer,
+    CannotAsk,
+    Compiler,
+    Request,
+    tf1_control_flow,
+)
 
 _INPUT_OPS = ("Placeholder", "VarHandleOp")
 _TF1_CONTROL_FLOW = ("Enter", "RefEnter", "Switch", "RefSwitch", "Merge", "RefMerge")
@@ -37,7 +41,7 @@ _request_numbers = itertools.count()
 
 
 @functools.cache
-def compiler_device() -> str:
+def find_compiler() -> Compiler:
     """The TPU compiler if this TensorFlow has it, else XLA CPU."""
     probe = tf.function(lambda x: x + x, jit_compile=True, autograph=False)
     lower_probe = probe.experimental_get_compiler_ir(tf.TensorSpec([]))
@@ -46,8 +50,8 @@ def compiler_device() -> str:
         lower_probe(platform_name="TPU")
     except (ValueError, TypeError):
         lower_probe()
-        return CPU
-    return TPU
+        return Compiler(CPU, tf.__version__)
+    return Compiler(TPU, tf.__version__)
 
 
 def lower(request: Request) -> Answer:
@@ -65,7 +69,7 @@ def lower(request: Request) -> Answer:
     except tf.errors.OpError as error:
         return Answer("no verdict", f"TensorFlow {tf.__version__} cannot load the graph: {error.message}")
     name = functions[0].signature.name
-    answer = _lower_for_tpu(name, specs) if compiler_device() == TPU else _lower_for_cpu(name, specs)
+    answer = _lower_for_tpu(name, specs) if find_compiler().is_tpu else _lower_for_cpu(name, specs)
     for function in functions:
         context.context().remove_function(function.signature.name)
     return Answer(answer.outcome, answer.message.replace(suffix, ""))
@@ -87,11 +91,8 @@ def _prepare(request: Request) -> tuple[list[FunctionDef], list[tf.TensorSpec]]:
         _drop_recorded_shapes(function)
         for node in function.node_def:
             if node.op in _TF1_CONTROL_FLOW:
-                raise CannotAsk(
-                    f"'{node.name}' ({node.op}) is TF1 control flow, which TensorFlow converts in a"
-                    " pass that cannot be run here"
-                )
-        replace_handles(function, library, compiler_device())
+                raise tf1_control_flow(node.name)
+        replace_handles(function, library, find_compiler().device)
     if request.padded:
         pad_first_axes(main, [node.name for node in inputs if has_unknown_first_axis(node)])
         specs.append(tf.TensorSpec([], tf.int32))

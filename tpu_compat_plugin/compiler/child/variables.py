@@ -17,7 +17,6 @@ from tpu_compat_plugin.compiler.child.functions import (
     FLOAT,
     INT32,
     RESOURCE,
-    CannotAsk,
     Library,
     add_constant,
     data_inputs,
@@ -27,6 +26,7 @@ from tpu_compat_plugin.compiler.child.functions import (
     signature_of,
     tensors_of,
 )
+from tpu_compat_plugin.compiler.protocol import CannotAsk
 
 # The compiler makes these resources itself, so they need no stand-in.
 _COMPILED_RESOURCES = ("TensorArray", "Stack")
@@ -85,7 +85,9 @@ def replace_handles(function: FunctionDef, library: Library, device: str) -> Non
             continue
         node.attr.pop("_read_only_resource_inputs", None)
         signature = signature_of(node, library)
-        if node.op in library or not any(argument.type == RESOURCE for argument in signature.input_arg):
+        if any(argument.is_ref for argument in signature.input_arg):
+            replacements.update(_replace_reference_op(node, signature, device))
+        elif node.op in library or not any(argument.type == RESOURCE for argument in signature.input_arg):
             _retype(node)
         elif not _has_kernel(node, device):
             _give_real_handles(function, node, signature)
@@ -172,6 +174,17 @@ def _replace_variable_op(function: FunctionDef, node: Any, signature: Any) -> di
         )
     else:
         raise CannotAsk(f"'{node.name}' ({node.op}) needs a resource that only a device can hold")
+    return {name: f"{node.name}:output:0"}
+
+
+def _replace_reference_op(node: Any, signature: Any, device: str) -> dict[str, str]:
+    """A TF1 variable arrives as a plain tensor. On a TPU, each update of it is the op's resource twin."""
+    twin = f"{node.op}VariableOp" if node.op.startswith("Assign") else f"Resource{node.op}"
+    if not any(kernel.device_type == device for kernel in kernels.get_registered_kernels_for_op(twin).kernel):
+        raise CannotAsk(f"'{node.name}' ({node.op}) needs a TF1 reference variable, which only a session has")
+    (name, _), *_ = tensors_of(node, signature, signature.output_arg)
+    dtypes = [dtype for _, dtype in tensors_of(node, signature, signature.input_arg)]
+    _become(node, "IdentityN", data_inputs(node), T=AttrValue(list={"type": dtypes}))
     return {name: f"{node.name}:output:0"}
 
 

@@ -42,9 +42,8 @@ def many_runs(rounds: int) -> None:
         listed = first + _seconds(lambda: eventually(lambda: len(served.get("runs")["graphs"]) == SWEEP_RUNS))
         done = listed + _seconds(served.settled)
     print(f"  {SWEEP_RUNS} runs with {SWEEP_GRAPHS} different graphs")
-    print(
-        f"    first graph served after {first:.2f} s, all listed after {listed:.2f} s, all checked after {done:.2f} s"
-    )
+    print(f"    first graph served after {first:.2f} s")
+    print(f"    all listed after {listed:.2f} s, and checked after {done:.2f} s")
 
 
 def many_clients(rounds: int) -> None:

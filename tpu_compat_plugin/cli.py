@@ -6,6 +6,7 @@ import argparse
 import gc
 import importlib
 import io
+import logging
 import os
 import sys
 from collections.abc import Sequence
@@ -126,8 +127,6 @@ def run(argv: Sequence[str] | None = None) -> int:
     """Runs one command, and returns its exit status."""
     arguments = _parser().parse_args(argv)
     if arguments.debug:
-        import logging
-
         logging.basicConfig()
         logging.getLogger("tpu_compat").setLevel(logging.DEBUG)
     try:
@@ -136,6 +135,11 @@ def run(argv: Sequence[str] | None = None) -> int:
         )
     except (InputError, UsageError) as error:
         print(f"tpu-compat: {printable(str(error))}", file=sys.stderr)
+        return 2
+    except Exception as error:
+        # Python's own status for this would be 1, which here means that there are findings.
+        logging.getLogger("tpu_compat").debug("The command failed", exc_info=True)
+        print(f"tpu-compat: internal fault (--debug says where): {printable(repr(error))}", file=sys.stderr)
         return 2
     return status
 

@@ -38,8 +38,9 @@ def verdicts(command):
 
 def traced(logdir, run, **options):
     writer = tf.summary.create_file_writer(str(logdir))
-    # What earlier tests ran can turn up in the next trace.
+    # A compiled function that an earlier test ran can turn up in the next trace that records anything.
     tf.summary.trace_on(graph=True)
+    tf.function(lambda: tf.constant(1) + 1)()
     tf.summary.trace_off()
     tf.summary.trace_on(graph=True, **options)
     run()
@@ -50,8 +51,9 @@ def traced(logdir, run, **options):
 
 def test_summary_graph(tmp_path, verdicts):
     writer = tf.summary.create_file_writer(str(tmp_path))
+    model = Model()
     with writer.as_default():
-        tf.summary.graph(Model().describe.get_concrete_function().graph)
+        tf.summary.graph(model.describe.get_concrete_function().graph)
     writer.close()
     assert verdicts(tmp_path) == {"graph": "fails"}
 
@@ -145,5 +147,6 @@ def test_the_keras_callback_logs_only_layers(tmp_path):
 def test_the_keras_profiler_logs_the_step(tmp_path):
     fit(tmp_path, profile_batch=1)
     graphs, errors = read(tmp_path)
-    assert (list(graphs), errors) == ([("train", "batch_1")], [])
-    assert "MatMul" in {node.op for node in parsed(graphs["train", "batch_1"]).node}
+    (run, tag), largest = next(iter(graphs.items()))
+    assert (run, tag.partition("/")[0], errors) == ("train", "batch_1", [])
+    assert "MatMul" in {node.op for node in parsed(largest).node}

@@ -44,7 +44,6 @@ class Checker:
     paths: list[str] = field(default_factory=list)
     problems: list[InputError] = field(default_factory=list)
     _known: dict[str, GraphReport] = field(default_factory=dict)
-    _latest: CheckedGraph | None = None
     _uncollected_nodes: int = 0
 
     def check(self, paths: Sequence[str]) -> Report:
@@ -73,12 +72,10 @@ class Checker:
         key = content_key(logged)
         if key in self._known and not self.inspect:
             return replace(self._known[key], run=logged.run, tag=logged.tag)
-        self._latest = None
         if self._uncollected_nodes > _NODES_BETWEEN_COLLECTIONS:
             gc.collect()
             self._uncollected_nodes = 0
-        # Kept, so that the last graph is never freed at all.
-        self._latest = checked = check_graph(logged, self.target)
+        checked = check_graph(logged, self.target)
         self._uncollected_nodes += checked.report.node_count
         self._known[key] = checked.report
         if self.inspect:

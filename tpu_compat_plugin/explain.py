@@ -59,8 +59,7 @@ def _ops_by_api() -> dict[str, list[str]]:
             made.setdefault(api, []).append(op)
     for op, advice in specific_advice().items():
         for api in advice.apis:
-            if " " not in api:
-                made.setdefault(api.partition("(")[0], []).append(op)
+            made.setdefault(api.partition("(")[0], []).append(op)
     return made
 
 

@@ -9,7 +9,7 @@ import numpy as np
 import tensorflow as tf
 
 from tools.tables.calls import Call, type_attributes
-from tools.tables.front_end import FrontEnd, is_verdict
+from tools.tables.front_end import ABORTED, FrontEnd, is_verdict
 from tools.tables.registry import KernelRow, op_defs
 from tools.tables.sample import Each, Made, Variable
 
@@ -33,7 +33,7 @@ def _is_constant(given: object) -> bool:
 def _refusal_with_any_partner(front_end: FrontEnd, call: Call, attribute: str, fed: list[int]) -> str | None:
     """Some dtypes are valid only in pairs, as `Real` takes complex128 to float64, so try each partner."""
     error = front_end.refusal(call)
-    if error is None or not is_verdict(error):
+    if error in (None, ABORTED) or not is_verdict(error):
         return error
     partners = (call.with_dtypes(**{name: d}) for name, d in dtype_variants(call, fed) if name != attribute)
     return None if any(front_end.refusal(partner) is None for partner in partners) else error

@@ -70,9 +70,8 @@ def is_metadata_op(op: str) -> bool:
 def op_defs() -> dict[str, Any]:
     serialized = pywrap_tf_session.TF_GetBuffer(pywrap_tf_session.TF_GetAllOpList())
     # Importing TensorFlow also registers its own tests' ops, under names that a custom op might well have.
-    return {
-        op.name: op for op in op_def_pb2.OpList.FromString(serialized).op if op.name not in vars(test_ops)
-    }
+    for_tests = {name for name, value in vars(test_ops).items() if inspect.isfunction(value)}
+    return {op.name: op for op in op_def_pb2.OpList.FromString(serialized).op if op.name not in for_tests}
 
 
 @cache
@@ -109,22 +108,28 @@ def dtypes() -> dict[str, int]:
     return {tf.as_dtype(number).name: number for number in types_pb2.DataType.values() if number}
 
 
-def _stem(name: str) -> str:
-    """The same for `CropAndResize`, `crop_and_resize` and `crop_and_resize_v2`."""
-    return re.sub(r"v\d$", "", name.replace("_", "").lower())
+def _key(name: str) -> str:
+    """The same for `CropAndResize` and `crop_and_resize`."""
+    return name.replace("_", "").lower()
+
+
+def _unversioned(name: str) -> str:
+    return re.sub(r"v\d$", "", _key(name))
 
 
 @cache
 def _public_functions() -> dict[str, set[str]]:
-    """By stem, the TF2 functions that are an op's generated wrapper, or call it and share its name."""
+    """By op key, the TF2 functions that are its generated wrapper, or that call it and share its name."""
     found: dict[str, set[str]] = {}
     for symbol in tf_export._NAME_TO_SYMBOL_MAPPING.values():
         function = tf_decorator.unwrap(symbol)[1]
         name = next(iter(getattr(function, "_tf_api_names", ())), "")
         if inspect.isfunction(function) and name and not re.search("raw_ops|experimental|__internal__", name):
-            stem = _stem(function.__name__)
-            if ".gen_" in function.__module__ or stem in map(_stem, function.__code__.co_names):
-                found.setdefault(stem, set()).add(f"tf.{name}")
+            for called in (
+                [function.__name__] if ".gen_" in function.__module__ else function.__code__.co_names
+            ):
+                if _unversioned(called) == _unversioned(function.__name__):
+                    found.setdefault(_key(called), set()).add(f"tf.{name}")
     return found
 
 
@@ -144,6 +149,6 @@ def signature(op: Any) -> dict[str, Any]:
             if attr.HasField("default_value") and "tensor" not in attr.type
         },
         "stateful": op.is_stateful,
-        "api_names": sorted(_public_functions().get(_stem(op.name), ())),
+        "api_names": sorted(_public_functions().get(_key(op.name), ())),
     }
     return {field: value for field, value in fields.items() if value}

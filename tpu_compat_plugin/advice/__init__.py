@@ -6,7 +6,7 @@ import re
 from functools import cache
 
 from tpu_compat_plugin.advice.entry import Advice
-from tpu_compat_plugin.targets import op_signature
+from tpu_compat_plugin.targets import OpSignature, op_signature
 
 __all__ = ["Advice", "advice_for", "specific_advice"]
 
@@ -38,8 +38,11 @@ def advice_for(op: str) -> Advice:
     if signature is None:
         return CUSTOM
     advice = specific_advice().get(op) or next((f for f in FAMILIES if re.search(f.ops, op)), ANY_OTHER)
-    # Advice may be for several ops, so this op's own function comes first, with its options if it has any.
-    own = [
-        next((api for api in advice.apis if api.startswith(f"{name}(")), name) for name in signature.api_names
-    ]
-    return advice._replace(apis=tuple(dict.fromkeys([*own, *advice.apis])))
+    return advice._replace(apis=_apis(signature, advice))
+
+
+def _apis(signature: OpSignature, advice: Advice) -> tuple[str, ...]:
+    """The op's own functions, then those of the advice, less any that belong to its other ops."""
+    siblings = filter(None, map(op_signature, advice.ops.split())) if signature.api_names else ()
+    taken = {api for sibling in siblings for api in sibling.api_names}
+    return tuple(dict.fromkeys([*signature.api_names, *(api for api in advice.apis if api not in taken)]))

@@ -51,8 +51,8 @@ ADVICE = (
         ),
     ),
     Advice(
-        "AsString StringFormat StringJoin ReduceJoin",
-        ("tf.strings.as_string", "tf.strings.format", "tf.strings.join", "tf.print", "keras.layers.Hashing"),
+        "AsString",
+        ("keras.layers.Hashing",),
         "Compiled code has no strings. If the text is for people, return the numbers from the step and "
         "format them after it returns. If it is a key for hashing or a lookup, do that in `dataset.map`.",
     ),
@@ -91,7 +91,7 @@ vectorize = keras.layers.TextVectorization(
         ),
     ),
     Advice(
-        "Print PrintV2",
+        "Print PrintV2 StringFormat",
         ("tf.print", "tf.compat.v1.Print"),
         "Return the value from the step, and print it after the step returns. On a TPU, "
         "`tf.config.set_soft_device_placement(True)` lets the print stay, at the price of a trip to the host "
@@ -126,7 +126,7 @@ vectorize = keras.layers.TextVectorization(
     ),
     Advice(
         "IteratorGetNext IteratorGetNextAsOptional IteratorGetNextSync MultiDeviceIteratorGetNextFromShard",
-        ("next(iterator)", "for batch in dataset"),
+        ("next(iterator)", "iterator.get_next"),
         "Take the batch outside the compiled function, and pass it in: "
         "`strategy.run(step, args=(next(iterator),))`. Put `jit_compile=True` on the step, not on the loop "
         "around it.",

@@ -57,8 +57,9 @@ y = tf.gather(best, tf.argsort(tf.cast(best == 0, tf.int32), stable=True), batch
     ),
     Advice(
         "TensorListScatter TensorListScatterV2 TensorListScatterIntoExistingList",
-        ("tf.TensorArray.scatter", "the gradient of tf.TensorArray.gather"),
-        "Scatter and gather on an ordinary tensor: `tf.tensor_scatter_nd_update` for `array.scatter`, and "
+        ("tf.TensorArray.scatter", "tf.TensorArray.gather"),
+        "The gradient of a gather is a scatter, so do both on an ordinary tensor: "
+        "`tf.tensor_scatter_nd_update` for `array.scatter`, and "
         "`tf.gather(array.stack(), indices)` for `array.gather`. To fill a whole array, use `array.unstack`.",
         Replacement(
             before="y = tf.TensorArray(tf.float32, 4, element_shape=[3]).scatter(indices, x).stack()",
@@ -74,7 +75,7 @@ y = tf.gather(best, tf.argsort(tf.cast(best == 0, tf.int32), stable=True), batch
     ),
     Advice(
         "OptionalFromValue OptionalGetValue OptionalHasValue OptionalNone",
-        ("the gradient of tf.cond", "tf.experimental.Optional", "iterator.get_next_as_optional"),
+        ("tf.cond", "tf.experimental.Optional", "iterator.get_next_as_optional"),
         "A `tf.cond` keeps values for its gradient this way only if it is traced outside XLA, as in a model "
         "saved without `jit_compile=True`: trace or save it again with that. Call `get_next_as_optional` "
         "outside the step, and pass in the batch.",

@@ -8,7 +8,7 @@ _ENTRIES = "indices=tf.constant([[0, 1], [0, 3], [2, 0]], tf.int64), values=floa
 ADVICE = (
     Advice(
         "SparseTensorDenseMatMul",
-        ("tf.sparse.sparse_dense_matmul", "keras.layers.Dense on a sparse input"),
+        ("tf.sparse.sparse_dense_matmul", "keras.layers.Dense"),
         "Make the matrix dense with `tf.sparse.to_dense` if it fits in memory. Otherwise pad its indices and "
         "values with zeros to a fixed count, then gather and sum.",
         Replacement(
@@ -103,7 +103,7 @@ y = tf.math.divide_no_nan(total, tf.reduce_sum(real, axis=1))""",
     ),
     Advice(
         "RaggedRange",
-        ("tf.ragged.range", "indexing or slicing a tf.RaggedTensor"),
+        ("tf.ragged.range", "tf.RaggedTensor.__getitem__"),
         "Make one range of the greatest length, and mask it.",
         Replacement(
             before="y = tf.ragged.range(lengths).to_tensor(shape=[None, 6])",
@@ -113,7 +113,7 @@ y = tf.math.divide_no_nan(total, tf.reduce_sum(real, axis=1))""",
     ),
     Advice(
         "RaggedTensorToTensor RaggedTensorToSparse",
-        ("tf.RaggedTensor.to_tensor", "tf.RaggedTensor.to_sparse", "a Keras layer on a ragged input"),
+        ("tf.RaggedTensor.to_tensor", "tf.RaggedTensor.to_sparse", "keras.layers.TextVectorization"),
         "Pad to a fixed length in `dataset.map`, and mask the padding in the model, as "
         "`keras.layers.Embedding(mask_zero=True)` does.",
         Replacement(
@@ -125,7 +125,7 @@ y = tf.math.divide_no_nan(total, tf.reduce_sum(real, axis=1))""",
     ),
     Advice(
         "RaggedGather",
-        ("tf.gather on a tf.RaggedTensor",),
+        ("tf.gather(ragged, indices)",),
         "Pad the rows to a fixed length in `dataset.map`, and gather from the dense tensor.",
         Replacement(
             before="y = tf.gather(rows, indices).to_tensor(shape=[None, 6])",
@@ -137,7 +137,7 @@ dataset = dataset.map(lambda rows, indices: (rows.to_tensor(shape=[None, 6]), in
     ),
     Advice(
         "RaggedTensorToVariant RaggedTensorFromVariant RaggedTensorToVariantGradient",
-        ("tf.map_fn over a tf.RaggedTensor",),
+        ("tf.map_fn(function, ragged)",),
         "Pad the rows to a fixed length in `dataset.map`, pass their lengths too, and compute all rows at "
         "once under a mask.",
         Replacement(

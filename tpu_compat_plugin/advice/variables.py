@@ -6,7 +6,7 @@ from tpu_compat_plugin.targets.replacement import Replacement
 ADVICE = (
     Advice(
         "ResourceGatherNd",
-        ("tf.gather_nd on a tf.Variable", "tf.Variable.gather_nd"),
+        ("tf.gather_nd(variable, indices)", "tf.Variable.gather_nd"),
         "Read the variable first, so that the ordinary `GatherNd` is used.",
         Replacement(
             setup="table = tf.Variable([[1.0, 2.0], [3.0, 4.0]])",
@@ -32,7 +32,8 @@ ADVICE = (
         "ResourceSparseApplyFtrlV2 ResourceSparseApplyKerasMomentum ResourceSparseApplyMomentum "
         "ResourceSparseApplyProximalAdagrad ResourceSparseApplyProximalGradientDescent "
         "ResourceSparseApplyRMSProp",
-        ("tf.keras.optimizers.legacy", "tf.compat.v1.train optimizers, on the gradient of an embedding"),
+        ("tf.keras.optimizers.legacy", "tf.compat.v1.train.Optimizer"),
+        "This applies an embedding's sparse gradient. "
         "Use a current optimizer from `keras.optimizers`, or make the gradient dense before you apply it. "
         "With momentum, a dense update also moves the rows that the batch did not use.",
         Replacement(
@@ -61,7 +62,7 @@ y = table.read_value()""",
     ),
     Advice(
         "VarHandleOp DestroyResourceOp",
-        ("tf.Variable", "a Keras layer that builds on its first call"),
+        ("tf.Variable", "keras.Layer.build"),
         "A variable cannot be made inside the compiled step. Make it beforehand, under `strategy.scope()`: "
         "call `model.build(input_shape)` and `optimizer.build(model.trainable_variables)`.",
     ),

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 
 class Replacement(NamedTuple):
-    """`before` and `after` are statements in the step, with `tf` in scope. Each ends by assigning the result."""
+    """`before` and `after` are statements in the step. The last assignment of each is its result."""
 
     before: str
     after: str

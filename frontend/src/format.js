@@ -15,6 +15,9 @@ export const plural = (count, noun) => `${grouped(count)} ${noun}${count === 1 ?
 /** @param {SourceLine} source */
 export const place = ({ file, line }) => `${file}:${line}`;
 
+/** @param {SourceLine} source */
+export const shortPlace = (source) => place(source).replace(/.*\//, "");
+
 /**
  * The tag is left out where the run alone says which graph is meant.
  * @param {GraphName[]} graphs

@@ -54,7 +54,7 @@
  * @property {Status | "mixed"} status
  * @property {number[]} findings The findings at it or anywhere inside it.
  * @property {number[]} chains The findings whose chain runs through it.
- * @property {{constant?: number, variable?: number}} [inlined]
+ * @property {{constant?: number, variable?: number, result?: number}} [inlined]
  * @property {boolean} [starts_open]
  * @property {number | null} [step]
  * @property {"cause" | "stop" | null} [role]

@@ -9,9 +9,9 @@ from dataclasses import asdict
 from tpu_compat_plugin.graph.model import ARGUMENT, BRANCH_OPS, Body, Edge, Node
 from tpu_compat_plugin.rules.finding import LoopVariable
 from tpu_compat_plugin.view.facts import Facts
-from tpu_compat_plugin.view.folding import body_level_id
+from tpu_compat_plugin.view.folding import INPUT_OPS, body_level_id
 from tpu_compat_plugin.view.ids import Json, node_id
-from tpu_compat_plugin.view.inlined import inlined_inputs
+from tpu_compat_plugin.view.inlined import inlined_on
 
 CALL_LEVEL = "call"
 _ROLE_TITLES = {"cond": "condition", "body": "loop body", "then_branch": "then", "else_branch": "else"}
@@ -39,7 +39,7 @@ def level_opened_by(facts: Facts, node: Node) -> str | None:
 
 def node_kind(facts: Facts, node: Node) -> str:
     if node not in facts.graph.callees:
-        return "input" if node.op in (ARGUMENT, "Placeholder") else "op"
+        return "input" if node.op in INPUT_OPS else "op"
     if facts.is_loop(node):
         return "loop"
     return "branch" if node.op in BRANCH_OPS else "call"
@@ -50,11 +50,10 @@ def _marks(facts: Facts, nodes: Sequence[Node]) -> Json:
 
 
 def _argument_title(facts: Facts, argument: Node) -> str:
-    """The user's name for a loop variable, where a capture recorded it."""
     loop = facts.loop_around(argument.body)
-    origin = loop and facts.graph.logged.origins(loop.place)
-    names = origin.variable_names if origin else {}
-    return names.get(argument.body.arguments.index(argument), "Argument") if names else "Argument"
+    variables = facts.loop_variables(loop) if loop else ()
+    named = (each.name for each in variables if argument.body.arguments[each.index] is argument)
+    return next(named, "Argument").rpartition("/")[2]
 
 
 def node_box(facts: Facts, node: Node) -> Json:
@@ -65,7 +64,7 @@ def node_box(facts: Facts, node: Node) -> Json:
         "node": node_id(node),
         "level": level_opened_by(facts, node),
         "status": facts.status(node).kind,
-        "inlined": inlined_inputs(facts, node),
+        "inlined": inlined_on(facts, node),
         **_marks(facts, (node,)),
     }
 

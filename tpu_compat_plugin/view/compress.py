@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import re
 from collections import defaultdict
-from collections.abc import Hashable, Iterable, Sequence
+from collections.abc import Callable, Hashable, Iterable, Sequence
 
+from tpu_compat_plugin.graph.model import Node
 from tpu_compat_plugin.view.group import Group, Item, gather, label_of, nodes_of, positions
 
 # More siblings than this are folded if they show a pattern, and more than MOST_SIBLINGS in any case.
@@ -14,14 +15,22 @@ MOST_SIBLINGS = 40
 # An item with more neighbours than this, such as a step counter, would join all copies of a pattern into one.
 _HUB_DEGREE = 12
 _FEWEST_REPEATS = 3
+# In ops. A few ops that share a name say more where they stand.
+_SMALLEST_SERIES = 6
 _RANGE_STEP = 10
 _NUMBER_SUFFIX = re.compile(r"_\d+$")
 
 
 def compress(items: list[Item]) -> list[Item]:
-    for fold in (_stack_repeats, _fold_series):
-        if len(items) > _COMFORTABLE:
-            items = fold(items)
+    if len(items) <= _COMFORTABLE:
+        return items
+    # Names mean more to people than patterns do, so they go alone if they are enough.
+    by_name = _fold_series(items)
+    if len(by_name) <= _COMFORTABLE:
+        return by_name
+    items = _stack_repeats(items)
+    if len(items) > _COMFORTABLE:
+        items = _fold_series(items)
     return fold_ranges(items) if len(items) > MOST_SIBLINGS else items
 
 
@@ -47,7 +56,7 @@ def _span(first: str, last: str) -> str:
 
 
 def _components(items: Sequence[Item]) -> list[list[int]]:
-    """The sets of items that stay connected once hubs are taken out."""
+    """The indexes of items that stay connected once hubs are taken out."""
     neighbours = defaultdict(list)
     for source, consumer in _links(items):
         neighbours[source].append(consumer)
@@ -66,6 +75,25 @@ def _components(items: Sequence[Item]) -> list[list[int]]:
                     component.append(other)
         components.append(sorted(component))
     return components
+
+
+def fold_glue(items: list[Item], nodes: Sequence[Node], is_glue: Callable[[Item], bool]) -> list[Item]:
+    """Gathers the loose ops that connect the main parts of a model, which would otherwise crowd them out."""
+    glue = {nodes_of(item)[0]: index for index, item in enumerate(items) if is_glue(item)}
+    # Ops that feed a part stay apart from those that only follow, or the drawing would gain a cycle.
+    feeding: set[Node] = set()
+    for node in reversed(nodes):
+        if node not in glue or node in feeding:
+            feeding.update(node.inputs, node.controls)
+    clusters = []
+    for feeds in (True, False):
+        stage = [index for node, index in glue.items() if (node in feeding) == feeds]
+        for component in _components([items[index] for index in stage]):
+            if len(component) >= _FEWEST_REPEATS:
+                indexes = [stage[at] for at in component]
+                label = _span(_pattern(items[indexes[0]]), _pattern(items[indexes[-1]]))
+                clusters.append((gather("cluster", label, [items[index] for index in indexes]), indexes))
+    return _replace(items, clusters)
 
 
 def _pattern(item: Item) -> str:
@@ -88,7 +116,7 @@ def _stack_repeats(items: list[Item]) -> list[Item]:
 
 
 def _copy(members: list[Item]) -> Item:
-    return members[0] if len(members) == 1 else gather("copy", label_of(members[-1]), members)
+    return members[0] if len(members) == 1 else gather("cluster", label_of(members[-1]), members)
 
 
 def _fold_series(items: list[Item]) -> list[Item]:
@@ -104,7 +132,12 @@ def _fold_series(items: list[Item]) -> list[Item]:
     by_stem = defaultdict(list)
     for index, parts in words.items():
         by_stem["_".join(parts[: differs_at + 1])].append(index)
-    series = {stem: indexes for stem, indexes in by_stem.items() if len(indexes) >= _FEWEST_REPEATS}
+    series = {
+        stem: indexes
+        for stem, indexes in by_stem.items()
+        if len(indexes) >= _FEWEST_REPEATS
+        and sum(len(nodes_of(items[at])) for at in indexes) >= _SMALLEST_SERIES
+    }
     interleaved = _interleaved(series, _links(items)) if series else set()
     return _replace(
         items,

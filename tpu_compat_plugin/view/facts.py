@@ -31,6 +31,7 @@ class Facts:
         self._analysis_lock = threading.Lock()
         self._statuses: dict[Node, OpStatus] = {}
         self._loop_variables: dict[Node, Sequence[LoopVariable]] = {}
+        self._results: dict[Body, frozenset[Node]] = {}
         self._consumers: dict[Body, dict[Node, list[Node]]] = {}
 
     def status(self, node: Node) -> OpStatus:
@@ -67,6 +68,11 @@ class Facts:
                     found[source].append(node)
             self._consumers[body] = dict(found)
         return self._consumers[body]
+
+    def results(self, body: Body) -> frozenset[Node]:
+        if body not in self._results:
+            self._results[body] = frozenset(edge[0] for edge in body.results if edge)
+        return self._results[body]
 
     @cached_property
     def callers(self) -> Mapping[Body, Call]:

@@ -5,7 +5,9 @@ It needs no folding, so it is ready as soon as the analysis is.
 
 from __future__ import annotations
 
+import re
 from collections import defaultdict
+from collections.abc import Iterable
 from itertools import islice, pairwise
 
 from tpu_compat_plugin.graph.model import Body, Edge, Node
@@ -27,9 +29,11 @@ from tpu_compat_plugin.view.inlined import inlined_kind
 
 # About this many rows of boxes can be read in a 720-pixel window.
 _MOST_ROWS = 7
-_MOST_NEIGHBOURS = 5
-_MOST_NEIGHBOURS_A_SIDE = 2
+_MOST_NEIGHBOURS = 4
+# How far back from a step to look for the one before it.
+_MOST_SEARCHED = 2000
 _MOST_VARIABLES = 2
+_FUNCTION_DECORATION = re.compile(r"^__inference_|_\d+$")
 
 
 def focus_level(facts: Facts, finding: Finding) -> Json:
@@ -42,6 +46,23 @@ def focus_level(facts: Facts, finding: Finding) -> Json:
         "frames": picture.frames(),
         "omitted_edges": 0,
     }
+
+
+def _flow(earlier: Node, later: Node) -> list[Node] | None:
+    """The shortest path of edges from one node to another, if there is one nearby."""
+    towards: dict[Node, Node] = {}
+    reached = [later]
+    for node in islice(reached, _MOST_SEARCHED):
+        for source in (*node.inputs, *node.controls):
+            if source not in towards:
+                towards[source] = node
+                reached.append(source)
+        if earlier in towards:
+            path = [earlier]
+            while path[-1] is not later:
+                path.append(towards[path[-1]])
+            return path
+    return None
 
 
 class _Picture:
@@ -57,16 +78,19 @@ class _Picture:
         if len(path) > _MOST_ROWS:
             half = _MOST_ROWS // 2
             path = [*path[:half], *path[-half:]]
-        self._path = path
         core = [*path, *filter(None, [self._cause])]
         self._shown: dict[Node, int] = {}
         self._show(*core)
         # Pairs that belong together, though no edge joins them.
-        self._jumps: list[tuple[Node, Node]] = []
+        self._jumps: dict[tuple[Node, Node], None] = {}
+        self._chain_edges: set[tuple[Node, Node]] = set()
         self._variables = self._changing_variables()
+        inside = list(self._shown)
+        for _, argument, result in self._variables:
+            self._show(argument, result)
         for earlier, later in pairwise(path):
-            self._join(earlier, later)
-        self._join_loop_variables()
+            self._join_steps(earlier, later)
+        self._join_loop_variables(inside)
         self._core_size = len(self._shown)
         self._add_neighbours(core)
 
@@ -74,16 +98,33 @@ class _Picture:
         for node in nodes:
             self._shown.setdefault(node, len(self._shown))
 
-    def _join(self, earlier: Node, later: Node) -> None:
-        if earlier is later or earlier in (*later.inputs, *later.controls) or later in earlier.inputs:
+    def _follow(self, earlier: Node, later: Node) -> bool:
+        """Draws the path between two nodes, or a jump in its place if it is long. False if there is none."""
+        path = _flow(earlier, later)
+        if path is None:
+            return False
+        if len(path) == 2 or len({*self._shown, *path}) < _MOST_ROWS:
+            self._show(*path)
+            self._chain_edges.update(pairwise(path))
+        else:
+            self._jumps[earlier, later] = None
+        return True
+
+    def _join_steps(self, earlier: Node, later: Node) -> None:
+        if later in earlier.inputs:
+            self._chain_edges.add((later, earlier))
             return
-        if any((result, argument) == (earlier, later) for _, argument, result in self._variables):
-            return
-        between = next((node for node in later.inputs if earlier in node.inputs), None)
-        if between and len(self._shown) < _MOST_ROWS:
-            self._show(between)
-        elif between not in self._shown and (later, earlier) not in self._jumps:
-            self._jumps.append((earlier, later))
+        # A chain enters and leaves a loop through its variable.
+        for _, argument, result in self._variables[:1]:
+            loop = self._facts.loop_around(argument.body)
+            if later is loop and earlier.body is argument.body:
+                earlier = result
+            elif earlier is loop and later.body is argument.body:
+                later = argument
+            elif (earlier, later) == (result, argument):
+                return
+        if not self._follow(earlier, later) and (later, earlier) not in self._jumps:
+            self._jumps[earlier, later] = None
 
     def _changing_variables(self) -> list[tuple[LoopVariable, Node, Node]]:
         changing = {variable.index for variable in self._finding.loop_variables if variable.changes}
@@ -95,31 +136,34 @@ class _Picture:
                 return found[:_MOST_VARIABLES]
         return []
 
-    def _join_loop_variables(self) -> None:
+    def _join_loop_variables(self, core: list[Node]) -> None:
         for _, argument, result in self._variables:
-            inside = [node for node in self._shown if node.body is argument.body]
-            self._show(argument, result)
-            first = inside[0] if inside and argument is self._variables[0][1] else result
-            last = inside[-1] if first is not result else result
-            if argument not in inside:
-                self._join(argument, first)
-            if result not in inside:
-                self._join(last, result)
+            inside = [node for node in core if node.body is argument.body]
+            if not inside or not (inside[-1] is result or self._follow(inside[-1], result)):
+                self._follow(argument, result)
+            elif argument not in inside:
+                self._follow(argument, inside[0])
 
     def _add_neighbours(self, core: list[Node]) -> None:
-        """The cause's come first, since a small window drops them from the end."""
-        for node in sorted(core, key=lambda node: node is not self._cause):
-            consumers = self._facts.consumers(node.body).get(node, [])
-            for side in (node.inputs, consumers):
-                new = (n for n in side if n not in self._shown and not inlined_kind(self._facts, n))
-                room = self._core_size + _MOST_NEIGHBOURS - len(self._shown)
-                self._show(*islice(new, min(room, _MOST_NEIGHBOURS_A_SIDE)))
+        """The most telling come first, since a small window drops them from the end."""
+        wanted: list[Node] = []
+        taken = {*self._shown, *self._steps}
+
+        def want(nodes: Iterable[Node], count: int) -> None:
+            new = (node for node in nodes if node not in taken and not inlined_kind(self._facts, node))
+            wanted.extend(islice(new, count))
+
+        for node in filter(None, (self._cause, self._stop)):
+            want(node.inputs, 2)
+            want(self._facts.consumers(node.body).get(node, ()), 1 if len(core) > 2 else 2)
+        for node in core:
+            want(node.inputs, 1)
+        self._show(*islice(dict.fromkeys(wanted), _MOST_NEIGHBOURS))
 
     def _role(self, node: Node) -> str | None:
-        stops = node is self._stop and self._finding.blocks
-        if node is self._cause:
-            return "stop" if stops else "cause"
-        return "stop" if stops else None
+        if node is self._stop and self._finding.blocks:
+            return "stop"
+        return "cause" if node is self._cause else None
 
     def boxes(self) -> list[Json]:
         return [
@@ -142,8 +186,9 @@ class _Picture:
             for source in node.controls:
                 if source in shown:
                     bundles.setdefault((shown[source], target), set())
+        on_chain = {(shown[source], shown[target]) for source, target in self._chain_edges}
         edges = [
-            data_edge(self._facts, *pair, tensors) | {"on_chain": max(pair) < self._core_size}
+            data_edge(self._facts, *pair, tensors) | {"on_chain": pair in on_chain}
             for pair, tensors in bundles.items()
         ]
         edges += [self._jump_edge(*pair) for pair in self._jumps]
@@ -172,5 +217,5 @@ class _Picture:
         call = self._facts.callers[body]
         kind = node_kind(self._facts, call.node)
         if kind == "call":
-            return {"kind": kind, "label": body.id}
+            return {"kind": kind, "label": _FUNCTION_DECORATION.sub("", body.id)}
         return {"kind": kind, "label": f"{label_of(call.node)}: {role_title(call.role)}"}

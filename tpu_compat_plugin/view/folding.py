@@ -5,12 +5,19 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Sequence
 
-from tpu_compat_plugin.graph.model import Body, Node
-from tpu_compat_plugin.view.compress import compress, fold_ranges
+from tpu_compat_plugin.graph.model import ARGUMENT, Body, Node
+from tpu_compat_plugin.view.compress import compress, fold_glue, fold_ranges
 from tpu_compat_plugin.view.facts import Facts
-from tpu_compat_plugin.view.group import Group, Item
+from tpu_compat_plugin.view.group import Group, Item, nodes_of
 from tpu_compat_plugin.view.inlined import hosts_in
 from tpu_compat_plugin.view.scopes import split_by_scope
+
+INPUT_OPS = frozenset({ARGUMENT, "Placeholder"})
+# Loose ops are gathered when a body has more boxes than this, and they are under this share of its ops.
+_UNCLUTTERED = 14
+_GLUE_SHARE = 0.3
+# Hundreds of loose ops are repeats, which fold better by name.
+_MOST_WITH_GLUE = 100
 
 
 def body_level_id(body: Body) -> str:
@@ -42,13 +49,29 @@ class Folding:
     def children(self, group: Group) -> list[Item]:
         if group.children is None:
             # A scope with one op lends its name to the folding, and is then drawn as that op.
-            group.children = [_unwrapped(item) for item in _split(group)]
+            group.children = [_unwrapped(item) for item in self._split(group)]
             separator = "." if group.parent else ""
             for index, child in enumerate(group.children):
                 if isinstance(child, Group):
                     child.id, child.parent = f"{group.id}{separator}{index}", group
                     self._home.update(dict.fromkeys(child.nodes, child))
         return group.children
+
+    def _split(self, group: Group) -> list[Item]:
+        if group.kind in ("stack", "range"):
+            return fold_ranges(group.members)
+        items = list(group.members) or split_by_scope(group)
+        if group.kind == "body" and _UNCLUTTERED < len(items) <= _MOST_WITH_GLUE:
+            callees = self._facts.graph.callees
+            called = sum(len(body.nodes) for node in group.nodes for body in callees.get(node, {}).values())
+            if sum(map(self._is_glue, items)) < _GLUE_SHARE * (len(group.nodes) + called):
+                items = fold_glue(items, group.nodes, self._is_glue)
+        return compress(items)
+
+    def _is_glue(self, item: Item) -> bool:
+        node, *others = nodes_of(item)
+        is_input = node.op in INPUT_OPS
+        return not (others or is_input or node in self._facts.graph.callees or node in self._facts.marks)
 
     def descend(self, body: Body, path: str) -> Group | None:
         group = self.root(body)
@@ -87,12 +110,6 @@ class Folding:
 
 def _unwrapped(item: Item) -> Item:
     return item.nodes[0] if isinstance(item, Group) and len(item.nodes) == 1 else item
-
-
-def _split(group: Group) -> list[Item]:
-    if group.kind in ("stack", "range"):
-        return fold_ranges(group.members)
-    return compress(list(group.members) or split_by_scope(group))
 
 
 def ancestors_of(group: Group) -> list[Group]:

@@ -9,8 +9,8 @@ from typing import Literal
 from tpu_compat_plugin.graph.model import Body, Node
 
 # scope: a name scope. series: siblings whose names start alike. stack: copies of one pattern of ops.
-# copy: one of those. range: neighbours in a list that is too long to show.
-GroupKind = Literal["body", "scope", "series", "stack", "copy", "range"]
+# cluster: connected ops, such as one of those copies. range: neighbours in a list that is too long to show.
+GroupKind = Literal["body", "scope", "series", "stack", "cluster", "range"]
 
 
 @dataclass(eq=False, repr=False)

@@ -1,4 +1,4 @@
-"""Constants and variables are drawn on the op that uses them, not as boxes of their own."""
+"""Constants, variables and a function's results are drawn on the op next to them, not as boxes."""
 
 from __future__ import annotations
 
@@ -9,12 +9,13 @@ from tpu_compat_plugin.graph.model import ARGUMENT, Body, Node
 from tpu_compat_plugin.targets import dtype_name
 from tpu_compat_plugin.view.facts import Facts
 
-InlinedKind = Literal["constant", "variable"]
+InlinedKind = Literal["constant", "variable", "result"]
 
 _VARIABLE_OPS = frozenset({"VarHandleOp", "VariableV2", "Variable"})
 _HANDLE_TYPE_ATTRIBUTES = {"Placeholder": "dtype", ARGUMENT: "T"}
 _READ_OPS = frozenset({"ReadVariableOp", "Identity"})
-_CANDIDATE_OPS = _VARIABLE_OPS | _READ_OPS | {"Const", *_HANDLE_TYPE_ATTRIBUTES}
+_RESULT_OPS = frozenset({"Identity", "NextIteration"})
+_CANDIDATE_OPS = _VARIABLE_OPS | _READ_OPS | _RESULT_OPS | {"Const", *_HANDLE_TYPE_ATTRIBUTES}
 
 
 def _is_variable(node: Node) -> bool:
@@ -26,25 +27,37 @@ def _is_variable(node: Node) -> bool:
 
 
 def inlined_kind(facts: Facts, node: Node) -> InlinedKind | None:
-    """None if the node needs a box, as it does if a finding touches it or nothing uses it."""
-    if node.op not in _CANDIDATE_OPS or node in facts.marks or node not in facts.consumers(node.body):
+    """None if the node needs a box, as it does if a finding touches it."""
+    if node.op not in _CANDIDATE_OPS or node in facts.marks:
         return None
+    if node not in facts.consumers(node.body):
+        is_result = node.op in _RESULT_OPS and node.inputs and node in facts.results(node.body)
+        return "result" if is_result and not inlined_kind(facts, node.inputs[0]) else None
     if node.op == "Const":
         return "constant"
     variable = node.inputs[0] if node.op in _READ_OPS and node.inputs else node
     return "variable" if _is_variable(variable) and variable not in facts.marks else None
 
 
-def inlined_inputs(facts: Facts, node: Node) -> dict[InlinedKind, int]:
-    return dict(Counter(filter(None, (inlined_kind(facts, source) for source in node.inputs))))
+def inlined_on(facts: Facts, node: Node) -> dict[InlinedKind, int]:
+    kinds = [inlined_kind(facts, source) for source in node.inputs]
+    if node.body.results:
+        consumers = facts.consumers(node.body).get(node, ())
+        kinds += [
+            "result" for each in consumers if inlined_kind(facts, each) == "result" and node in each.inputs
+        ]
+    return dict(Counter(filter(None, kinds)))
 
 
 def hosts_in(facts: Facts, body: Body) -> dict[Node, Node]:
-    """For each inlined node, the box that stands for it: that of its first consumer."""
+    """For each inlined node, the one that it is drawn on: its first consumer, or a result's producer."""
     consumers = facts.consumers(body)
     hosts: dict[Node, Node] = {}
     for node in reversed(body.nodes):
-        if inlined_kind(facts, node):
+        kind = inlined_kind(facts, node)
+        if kind == "result":
+            hosts[node] = node.inputs[0]
+        elif kind:
             consumer = consumers[node][0]
             hosts[node] = hosts.get(consumer, consumer)
     return hosts

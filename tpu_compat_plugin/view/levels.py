@@ -82,7 +82,9 @@ class Levels:
     def _body_list(self, identifier: str, node: Node, first: str | None, last: str | None) -> Json:
         bodies = [(role_title(role), body) for role, body in self._facts.graph.callees.get(node, {}).items()]
         bodies.sort(key=lambda entry: (entry[0] == "else", len(entry[0]), entry[0]))
-        start, stop = int(first or 0), min(int(last or len(bodies)), len(bodies))
+        start, stop = int(first or 0), int(last or len(bodies))
+        if not start < stop <= len(bodies):
+            raise NotFound(f"This graph has no scope {identifier!r}.")
         size = 1
         while stop - start > size * MOST_SIBLINGS:
             size *= MOST_SIBLINGS

@@ -33,7 +33,8 @@ def split_by_scope(group: Group) -> list[Item]:
         return list(group.nodes)
     items = _partition(group.nodes, group.prefix_length)
     scopes = [item for item in items if isinstance(item, Group) and len(item.nodes) > 1]
-    if group.kind == "body" and len(scopes) == 1 and 2 * len(scopes[0].nodes) > len(group.nodes):
+    ops = len(group.nodes) - len(group.body.arguments)
+    if group.kind == "body" and len(scopes) == 1 and 2 * len(scopes[0].nodes) > ops:
         # A function's ops usually share one scope, and its arguments do not. Spare the click.
         at = items.index(scopes[0])
         items[at : at + 1] = split_by_scope(scopes[0])

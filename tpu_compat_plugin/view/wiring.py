@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Iterable
 
-from tpu_compat_plugin.graph.model import Edge, Node
+from tpu_compat_plugin.graph.model import Edge
 from tpu_compat_plugin.view.boxes import back_edge, carried, data_edge
 from tpu_compat_plugin.view.facts import Facts
 from tpu_compat_plugin.view.folding import Folding, ancestors_of
@@ -86,18 +86,15 @@ class Wiring:
     def _back_edges(self) -> list[Json]:
         changing, steady = [], []
         for variable, argument, result in carried(self._facts, self._group.body):
-            source, target = self._position.get(result), self._position.get(argument)
+            source = self._position.get(self._folding.hosts.get(result, result))
+            target = self._position.get(argument)
             if source is None or target is None:
                 continue
             if variable.changes:
                 changing.append(back_edge(source, target, variable))
-            elif source != target and not _passes_through(argument, result):
+            elif source != target:
                 steady.append(back_edge(source, target, variable))
         return changing + steady[:_MOST_STEADY_BACK_EDGES]
-
-
-def _passes_through(argument: Node, result: Node) -> bool:
-    return result.op == "Identity" and argument in result.inputs
 
 
 def _few_neighbours(bundles: _Bundles, side: int) -> _Bundles:

@@ -3,7 +3,16 @@
 /** @import {Frame, Placed} from "./layout.js" */
 import { grouped, plural } from "../format.js";
 import { ICONS } from "../widgets/Icon.jsx";
-import { BOX_HEIGHT, ICON_ROOM, iconOf, OPENER_ROOM, PADDING, ROLE_HEIGHT, widthOf } from "./measure.js";
+import {
+  BOX_HEIGHT,
+  ICON_ROOM,
+  iconOf,
+  OPENER_ROOM,
+  PADDING,
+  ROLE_HEIGHT,
+  shorten,
+  widthOf,
+} from "./measure.js";
 
 /**
  * @typedef {object} Actions
@@ -47,7 +56,6 @@ function Pressable({ name, label, expanded, onPress, onDoubleClick, children }) 
       class={name}
       role="button"
       tabindex={0}
-      aria-label={label}
       aria-expanded={expanded}
       onClick={onPress}
       onDblClick={onDoubleClick}
@@ -209,7 +217,7 @@ export function FrameShape({ frame: { x, y, width, height, kind, label } }) {
       <rect width={width} height={height} rx={kind === "loop" ? 18 : 10} />
       <Glyph name={kind} x={12} y={8} scale={0.875} />
       <text x={32} y={19}>
-        {label}
+        {shorten(label, width - 44)}
       </text>
     </g>
   );

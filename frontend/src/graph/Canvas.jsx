@@ -34,7 +34,8 @@ export function Canvas({ scene, findings, finding, selection, fileName, actions 
   const viewport = useSize(frame);
   const drawing = useMemo(
     () => viewport && layOut(scene, (size) => fittingScale(size, viewport) >= COMFORTABLE_SCALE),
-    [scene, viewport],
+    // Only a scene with neighbours to drop depends on the size of the window.
+    [scene, scene.level.boxes.some((box) => box.neighbour) ? viewport : Boolean(viewport)],
   );
   const severityOf = useMemo(() => new Map(findings.map((each) => [each.index, each.severity])), [findings]);
 
@@ -102,7 +103,7 @@ export function Canvas({ scene, findings, finding, selection, fileName, actions 
         aria-label="Graph drawing"
         onClick={(event) => event.target === svg.current && actions.deselect()}
       >
-        <g ref={content} class={`scene chain-${finding?.severity}`}>
+        <g ref={content} class={`scene tone-${finding?.severity}`}>
           {drawing?.frames.map((each) => (
             <FrameShape frame={each} />
           ))}

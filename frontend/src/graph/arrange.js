@@ -61,6 +61,12 @@ function rank(sizes, edges, frames) {
       weight: edge.on_chain ? 8 : 1,
     });
   }
+  for (const { kind, source, target } of edges) {
+    // A loop variable that the body does not read still belongs above its result.
+    const unread = kind === "back" && source !== target && !forward.some((edge) => edge.source === target);
+    const first = forward.find((edge) => edge.on_chain && edge.target === source)?.source ?? source;
+    if (unread) graph.setEdge(`box ${target}`, `box ${first}`, { width: 1, height: 1 });
+  }
   layout(graph);
 
   /** @type {(Point & Size)[]} Dagre gives centres. */

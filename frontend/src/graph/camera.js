@@ -10,7 +10,7 @@ const GLIDE_MS = 220;
 const SMALLEST_SCALE = 0.04;
 const LARGEST_FITTED_SCALE = 1.1;
 // Below this, text is hard to read, and it is better to show a part.
-const READABLE_SCALE = 0.62;
+export const READABLE_SCALE = 0.62;
 const PART_SCALE = 0.9;
 // For a focus that would not fit even at the least readable scale.
 const OVERFLOW_SCALE = 0.78;

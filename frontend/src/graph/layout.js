@@ -8,7 +8,7 @@
 import { arrange } from "./arrange.js";
 import { routeBackEdges } from "./backEdges.js";
 import { boundsOf, moved } from "./geometry.js";
-import { BOX_HEIGHT, faceOf, OPENER_ROOM, widthOf } from "./measure.js";
+import { BOX_HEIGHT, faceOf, OPENER_ROOM } from "./measure.js";
 
 /**
  * @typedef {Rect & {box: Box, face: Face, open: boolean, depth: number}} Placed
@@ -92,7 +92,7 @@ function layOutLevel({ level, inner }, depth, hidden) {
       return {
         kind,
         label,
-        ...outline([...boxes.map(rectOf), ...wiresAmong(boxes).flatMap(shapesOf)], label),
+        ...outline([...boxes.map(rectOf), ...wiresAmong(boxes).flatMap(shapesOf)]),
       };
     }),
   };
@@ -127,14 +127,13 @@ const shapesOf = ({ points, label }) => (label ? [...points, label] : points);
 
 /**
  * @param {Point[]} shapes
- * @param {string} title
  */
-function outline(shapes, title) {
+function outline(shapes) {
   const { x, y, width, height } = boundsOf(shapes);
   return {
     x: x - FRAME_INSET,
     y: y - FRAME_INSET - FRAME_TITLE,
-    width: Math.max(width, widthOf(title) + FRAME_INSET) + 2 * FRAME_INSET,
+    width: width + 2 * FRAME_INSET,
     height: height + FRAME_TITLE + 1.75 * FRAME_INSET,
   };
 }

@@ -7,7 +7,7 @@ const FAMILY = "Roboto, system-ui, sans-serif";
 const TITLE_FONT = `500 13px ${FAMILY}`;
 const SMALL_FONT = `11px ${FAMILY}`;
 const WIDEST_TEXT = 170;
-const WIDEST_GROUP_TITLE = 230;
+const WIDEST_TITLE = 250;
 const NARROWEST_BOX = 104;
 const NARROWEST_WITH_ROLE = 150;
 
@@ -50,11 +50,20 @@ export function iconOf({ kind, status, level }) {
 }
 
 /** @param {Box} box */
-function inlinedText({ inlined: { constant = 0, variable = 0 } = {} }) {
+function inlinedText({ inlined: { constant = 0, variable = 0, result = 0 } = {} }) {
   const count = (/** @type {number} */ n, /** @type {string} */ word) => (n > 1 ? `${n} ${word}` : word);
-  return [variable && count(variable, "var"), constant && count(constant, "const")]
+  return [variable && count(variable, "var"), constant && count(constant, "const"), result && "result"]
     .filter(Boolean)
     .join(", ");
+}
+
+/**
+ * A long name gives up its last part first, if that only repeats the op.
+ * @param {Box} box
+ */
+function shortName({ label, detail }) {
+  const repeats = widthOf(detail) > WIDEST_TEXT && detail.endsWith(`/${label}`);
+  return shorten(repeats ? `${detail.slice(0, -label.length)}…` : detail, WIDEST_TEXT);
 }
 
 /** @typedef {{title: string, detail: string, inlined: string, width: number, height: number}} Face */
@@ -68,10 +77,10 @@ export function faceOf(box) {
     const title = shorten(box.label, WIDEST_TEXT);
     return { title, detail: "", inlined: "", width: widthOf(title) + 2 * PADDING, height: 24 };
   }
-  const title = shorten(box.label, box.node === null ? WIDEST_GROUP_TITLE : WIDEST_TEXT, TITLE_FONT);
+  const title = shorten(box.label, WIDEST_TITLE, TITLE_FONT);
   const where =
     box.level !== null && { host: " · on host", mixed: " · partly on host" }[box.status.toString()];
-  const detail = shorten(box.detail, WIDEST_TEXT) + (where || "");
+  const detail = shortName(box) + (where || "");
   const inlined = inlinedText(box) && `+ ${inlinedText(box)}`;
   const text = Math.max(widthOf(title, TITLE_FONT) + (inlined ? widthOf(inlined) + 6 : 0), widthOf(detail));
   const extras = (iconOf(box) ? ICON_ROOM : 0) + (box.level === null ? 0 : OPENER_ROOM);

@@ -8,6 +8,8 @@
 const MOST_BOXES = 200;
 // Frames within more frames than this are too large to read.
 const DEEPEST = 3;
+// A larger level would fill the window, and is better shown on its own, under breadcrumbs.
+const LARGEST_IN_PLACE = 16;
 
 /**
  * Two calls of one function open into the same level, so a node's own id comes first.
@@ -63,7 +65,9 @@ const boxesOf = ({ level, inner }) => [...level.boxes, ...[...inner.values()].fl
  * @param {number} depth Of the box that would open.
  */
 export const hasRoomFor = (scene, level, depth) =>
-  depth < DEEPEST && boxesOf(scene).length + level.boxes.length <= MOST_BOXES;
+  depth < DEEPEST &&
+  level.boxes.filter(({ kind }) => kind !== "outside").length <= LARGEST_IN_PLACE &&
+  boxesOf(scene).length + level.boxes.length <= MOST_BOXES;
 
 /**
  * @param {Scene} scene

@@ -2,8 +2,10 @@
 /** @import {Rect, Size} from "./geometry.js" */
 /** @import {Drawing, Placed} from "./layout.js" */
 import { useLayoutEffect, useRef, useState } from "preact/hooks";
-import { Camera, framing, visiblePart } from "./camera.js";
+import { Camera, fittingScale, framing, READABLE_SCALE, visiblePart } from "./camera.js";
 import { keyOf } from "./scene.js";
+
+const REFIT_SHARE = 0.6;
 
 /**
  * @param {RefObject<Element | null>} element
@@ -45,21 +47,29 @@ const contains = (outer, { x, y, width, height }) =>
  */
 export function useCamera(svg, { sceneId, drawing, viewport, selected, flagged }) {
   const [camera, setCamera] = useState(/** @type {Camera | undefined} */ (undefined));
-  const last = useRef({ sceneId: "", boxes: /** @type {Placed[]} */ ([]) });
+  const last = useRef({ sceneId: "", drawing: /** @type {Drawing | undefined} */ (undefined) });
   useLayoutEffect(() => setCamera(new Camera(/** @type {SVGSVGElement} */ (svg.current))), [svg]);
 
   useLayoutEffect(() => {
     if (!camera || !drawing || !viewport) return;
-    const before = new Map(last.current.boxes.map((placed) => [keyOf(placed.box), placed]));
+    const { sceneId: lastId, drawing: lastDrawing } = last.current;
+    last.current = { sceneId, drawing };
+    if (drawing === lastDrawing) {
+      // Only the room has changed. Someone who is reading a part of the drawing keeps their place.
+      if (fittingScale(drawing, viewport) >= Math.max(READABLE_SCALE, camera.transform.k * REFIT_SHARE)) {
+        camera.glide(framing(drawing, viewport));
+      } else if (selected) bringIntoView(selected);
+      return;
+    }
+    const before = new Map(lastDrawing?.boxes.map((placed) => [keyOf(placed.box), placed]));
     const toggled = drawing.boxes.find(({ box, open }) => before.get(keyOf(box))?.open === !open);
-    const old = toggled && sceneId === last.current.sceneId && before.get(keyOf(toggled.box));
-    last.current = { sceneId, boxes: drawing.boxes };
+    const old = toggled && sceneId === lastId && before.get(keyOf(toggled.box));
     if (!old) return camera.jump(framing(drawing, viewport, selected ?? flagged));
     // The box stays under the pointer while all else moves, and the view then eases to it.
     const shift = old.x + old.width / 2 - (toggled.x + toggled.width / 2);
     camera.jump(camera.transform.translate(shift, old.y - toggled.y));
     camera.glide(framing(drawing, viewport, toggled));
-  }, [camera, drawing]);
+  }, [camera, drawing, viewport]);
 
   /** @param {Placed} placed */
   function bringIntoView(placed) {

@@ -8,9 +8,9 @@ import { Canvas } from "../graph/Canvas.jsx";
 import { drawsNode, hasRoomFor, keyOf, loadScene, pictureScene } from "../graph/scene.js";
 import { Breadcrumbs } from "../panels/Breadcrumbs.jsx";
 import { FindingDetails } from "../panels/FindingDetails.jsx";
-import { Legend } from "../panels/Legend.jsx";
 import { NodeDetails } from "../panels/NodeDetails.jsx";
 import { Sidebar } from "../panels/Sidebar.jsx";
+import { useBusy } from "../state/busy.js";
 import { revealNode } from "../state/revealNode.js";
 import { NO_SCOPE, TOP_LEVEL } from "../state/route.js";
 import { useAsync } from "../state/useAsync.js";
@@ -23,6 +23,8 @@ export function GraphPage({ graph, target, catalogue, router }) {
   const { opening } = graph;
   const { route, go, back } = router;
   const [filter, setFilter] = useState(/** @type {Filter} */ ({ hidden: [], rule: "" }));
+  const [fetching, setFetching] = useState(false);
+  useBusy(fetching);
   const [wide, setWide] = useState(false);
   const findings = useMemo(
     () =>
@@ -73,7 +75,9 @@ export function GraphPage({ graph, target, catalogue, router }) {
    */
   async function toggle({ box, open, depth }) {
     if (box.level === null || !scene.value) return;
+    setFetching(true);
     const level = await graph.level(box.level).catch(() => undefined);
+    setFetching(false);
     if (!open && !(level && closeUp === undefined && hasRoomFor(scene.value, level, depth))) {
       return enter(box.level);
     }
@@ -102,7 +106,6 @@ export function GraphPage({ graph, target, catalogue, router }) {
         </Loaded>
       );
     }
-    if (selected === undefined) return <Legend />;
     return (
       <Loaded state={finding} waiting="Reading the finding…">
         {(value) => (
@@ -121,9 +124,7 @@ export function GraphPage({ graph, target, catalogue, router }) {
   }
 
   return (
-    <div
-      class={["workspace", wide && "wide", route.node === undefined && "no-node"].filter(Boolean).join(" ")}
-    >
+    <div class={wide ? "workspace wide" : "workspace"}>
       <Sidebar
         opening={opening}
         target={target}
@@ -169,9 +170,11 @@ export function GraphPage({ graph, target, catalogue, router }) {
           )}
         </Loaded>
       </section>
-      <section class="details" aria-label="Details" tabIndex={0} key={route.node ?? selected}>
-        {details()}
-      </section>
+      {(route.node !== undefined || (selected !== undefined && !wide)) && (
+        <section class="details" aria-label="Details" tabIndex={0} key={route.node ?? selected}>
+          {details()}
+        </section>
+      )}
     </div>
   );
 }

@@ -1,6 +1,6 @@
 /** @import {Graph, LiveQuestions} from "../types.js" */
 /** @import {Router} from "../state/route.js" */
-import { useState } from "preact/hooks";
+import { useLayoutEffect, useState } from "preact/hooks";
 import { NodeLinks } from "../panels/sections.jsx";
 import { revealNode } from "../state/revealNode.js";
 import { NO_SCOPE } from "../state/route.js";
@@ -18,6 +18,10 @@ export function LocatePage({ graph, live, router }) {
   const [asked, setAsked] = useState(/** @type {{text: string} | undefined} */ (undefined));
   const show = (/** @type {number} */ finding) => router.go({ ...NO_SCOPE, page: undefined, finding });
   const located = useAsync(() => asked && live.locate(asked.text), [live, asked]);
+  useLayoutEffect(() => {
+    // One cause needs no list to choose from.
+    if (located.value?.findings.length === 1) show(located.value.findings[0].index);
+  }, [located.value]);
   return (
     <div class="page narrow">
       <h2>Paste an error</h2>

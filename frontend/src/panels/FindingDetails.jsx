@@ -1,6 +1,6 @@
 /** @import {ComponentChildren} from "preact" */
 /** @import {Finding} from "../types.js" */
-import { grouped, place } from "../format.js";
+import { grouped, shortPlace } from "../format.js";
 import { Icon } from "../widgets/Icon.jsx";
 import { Code, CopyButton, NodeName, Prose } from "../widgets/Text.jsx";
 import { LoopVariables, NodeLinks, Section, Sources } from "./sections.jsx";
@@ -47,7 +47,9 @@ export function FindingDetails({ finding, onNode, children }) {
                   <span>
                     <Prose text={step.note} />
                   </span>
-                  <span class="muted">{step.source ? `${step.op} · ${place(step.source)}` : step.op}</span>
+                  <span class="muted">
+                    {step.source ? `${step.op} · ${shortPlace(step.source)}` : step.op}
+                  </span>
                 </button>
               </li>
             ))}

@@ -1,57 +1,49 @@
 import { Icon } from "../widgets/Icon.jsx";
-import { Section } from "./sections.jsx";
 
 const BOXES = [
   ["scope", "A name scope"],
-  ["stack", "Repeats of a layer or of a pattern of ops"],
-  ["loop", "A loop; its variables return along the side"],
+  ["stack", "Repeated layers or ops"],
+  ["loop", "A loop"],
   ["branch", "A conditional"],
   ["call", "A function call"],
-  ["host", "Runs on the host, not on the accelerator"],
+  ["host", "Runs on the host"],
   ["removed", "Removed before compilation"],
-  ["error", "A badge counts the findings inside a box"],
+  ["error", "Findings at or inside a box"],
 ];
 
 const KEYS = [
   ["j", "Next finding"],
-  ["k", "Previous finding"],
+  ["k", "Previous"],
   ["m", "Whole model"],
-  ["f", "Fit to the window"],
+  ["f", "Fit"],
   ["/", "Search"],
   ["⌫", "Back"],
 ];
 
-export function Legend() {
+/** @param {{open: boolean}} props */
+export function Legend({ open }) {
   return (
-    <>
-      <h2>Select an op</h2>
-      <p class="muted">
-        Its status, the reason for it, its source line and its tensors appear here. Click a folded box to open
-        it.
-      </p>
-      <Section title="Legend">
-        <ul class="legend">
-          {BOXES.map(([icon, text]) => (
-            <li>
-              <Icon name={icon} />
-              {text}
-            </li>
-          ))}
+    <details class="aside" open={open}>
+      <summary>Legend and keys</summary>
+      <ul class="legend">
+        {BOXES.map(([icon, text]) => (
           <li>
-            <span class="dynamic">~</span>A size on this edge is known only at run time
+            <Icon name={icon} />
+            {text}
           </li>
-        </ul>
-      </Section>
-      <Section title="Keys">
-        <ul class="legend two-columns">
-          {KEYS.map(([key, text]) => (
-            <li>
-              <kbd>{key}</kbd>
-              {text}
-            </li>
-          ))}
-        </ul>
-      </Section>
-    </>
+        ))}
+        <li>
+          <span class="dynamic">~</span>A size known only at run time
+        </li>
+      </ul>
+      <ul class="legend two-columns">
+        {KEYS.map(([key, text]) => (
+          <li>
+            <kbd>{key}</kbd>
+            {text}
+          </li>
+        ))}
+      </ul>
+    </details>
   );
 }

@@ -4,6 +4,7 @@ import { grouped, plural, SEVERITIES } from "../format.js";
 import { FindingCard } from "../widgets/FindingCard.jsx";
 import { Icon } from "../widgets/Icon.jsx";
 import { Prose } from "../widgets/Text.jsx";
+import { Legend } from "./Legend.jsx";
 
 /** @typedef {{hidden: Severity[], rule: string}} Filter */
 
@@ -58,10 +59,15 @@ export function Sidebar({ opening, target, catalogue, findings, selected, onSele
           </button>
         )}
         {!findings.length && (
-          <p class="empty">{opening.findings.length ? "No finding passes the filter." : "No findings."}</p>
+          <p class="empty">
+            {opening.findings.length
+              ? "No finding passes the filter."
+              : "No findings. Select an op to see why it passes."}
+          </p>
         )}
+        <Legend open={!opening.findings.length} />
         {opening.assumptions.length > 0 && (
-          <details class="assumptions" open={!opening.findings.length}>
+          <details class="aside">
             <summary>What the check assumed</summary>
             {opening.assumptions.map((text) => (
               <p>

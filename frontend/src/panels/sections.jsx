@@ -1,7 +1,7 @@
 // Parts that the details of a finding and of a node share.
 
 /** @import {ComponentChildren} from "preact" */
-/** @import {LoopVariable, NodeLink, Origin, SourceLine} from "../types.js" */
+/** @import {LoopVariable, NodeLink, Origin} from "../types.js" */
 import { useState } from "preact/hooks";
 import { grouped, place } from "../format.js";
 import { Icon } from "../widgets/Icon.jsx";
@@ -22,28 +22,24 @@ export function Section({ title, action, children }) {
   );
 }
 
-/** @param {{line: SourceLine, note?: string}} props */
-function Line({ line, note }) {
-  return (
-    <div class="source">
-      <p class="source-place">
-        {place(line)}
-        {note && <span class="muted"> · {note}</span>}
-      </p>
-      {line.text && <code>{line.text.trim()}</code>}
-    </div>
-  );
-}
-
 /** @param {{origin: Origin}} props */
 export function Sources({ origin: { source, library_source: library, layer } }) {
   return (
     <>
-      {source && <Line line={source} />}
-      {library && <Line line={library} note="in a library" />}
+      {source && (
+        <div class="source">
+          <Tail text={place(source)} />
+          {source.text && <code>{source.text.trim()}</code>}
+        </div>
+      )}
       {layer && (
-        <p class="layer">
-          Keras layer <code>{layer.path}</code> ({layer.class_name})
+        <p class="made-in">
+          Layer <Tail text={`${layer.path} (${layer.class_name})`} />
+        </p>
+      )}
+      {library && (
+        <p class="made-in">
+          Library <Tail text={place(library)} />
         </p>
       )}
     </>

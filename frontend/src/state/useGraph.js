@@ -1,4 +1,4 @@
-/** @import {Catalogue, Graph, Source} from "../types.js" */
+/** @import {Catalogue, Graph, GraphName, Source} from "../types.js" */
 /** @import {Route} from "./route.js" */
 import { useRef } from "preact/hooks";
 import { useAsync } from "./useAsync.js";
@@ -20,7 +20,13 @@ export function useGraph(source, { run, tag, target }, catalogue) {
     lastCatalogue.current = catalogue;
     if (catalogue && hasNews(catalogue, shown.current)) reloads.current += 1;
   }
-  const opened = useAsync(() => source.open({ run, tag, target }), [run, tag, target, reloads.current]);
+  const first = useRef(/** @type {Partial<GraphName>} */ ({}));
+  const opened = useAsync(
+    // Once shown, the first graph stays the default, though a new run may sort before it.
+    () => source.open({ ...(run === undefined ? first.current : { run, tag }), target }),
+    [run, tag, target, reloads.current],
+  );
+  if (run === undefined && !opened.loading && opened.value) first.current = opened.value.opening;
   // A catalogue that came while the graph was on its way is no newer than the graph.
   if (opened.loading) lastCatalogue.current = catalogue;
   pending.current = opened.loading;

@@ -1,11 +1,11 @@
 /** @import {FindingRow} from "../types.js" */
-import { grouped, place } from "../format.js";
+import { grouped, shortPlace } from "../format.js";
 import { Icon } from "./Icon.jsx";
 import { Prose, Tail } from "./Text.jsx";
 
 /** @param {{finding: FindingRow, selected?: boolean, onClick: () => void}} props */
 export function FindingCard({ finding, selected, onClick }) {
-  const where = finding.source ? place(finding.source) : finding.name;
+  const where = finding.source ? shortPlace(finding.source) : finding.name;
   return (
     <li>
       <button class="finding-card" aria-current={selected} onClick={onClick}>

@@ -3,7 +3,6 @@ const CROSS_IN_OCTAGON = "M5.3 1.5h5.4l3.8 3.8v5.4l-3.8 3.8H5.3l-3.8-3.8V5.3ZM5.
 const TICK_IN_CIRCLE = `${CIRCLE}M5.2 8.2l2 2 3.7-4.2`;
 const QUESTION = `${CIRCLE}M6.2 6.3a1.85 1.85 0 1 1 2.7 1.6c-.6.3-.9.7-.9 1.2M8 11.3v.1`;
 const LAYERS = "M8 2l6 3.2-6 3.2-6-3.2ZM2 8.2l6 3.2 6-3.2M2 11.2l6 3.2 6-3.2";
-const FOLDER = "M2 3.5h4.2l1.5 1.8H14v7.2H2Z";
 
 /**
  * Strokes on a 16-pixel grid. Each severity and status has a shape of its own, so colour is never alone.
@@ -20,8 +19,8 @@ export const ICONS = {
   unsupported: CROSS_IN_OCTAGON,
   host: "M2 3h12v8H2ZM5.5 14h5M8 11v3",
   removed: `${CIRCLE}M5 8h6`,
-  scope: FOLDER,
-  copy: FOLDER,
+  scope: "M2 3.5h4.2l1.5 1.8H14v7.2H2Z",
+  cluster: "M2 2.5h4v4H2ZM10 2.5h4v4h-4ZM6 10h4v4H6ZM4 6.5 7 10M12 6.5 9 10",
   series: LAYERS,
   stack: LAYERS,
   range: "M5 2.5H2.5v11H5M11 2.5h2.5v11H11M5.5 8h.1M8 8h.1M10.5 8h.1",

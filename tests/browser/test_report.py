@@ -1,0 +1,85 @@
+import subprocess
+import sys
+from dataclasses import replace
+
+import pytest
+from playwright.sync_api import expect
+
+from tests.browser.driver import HOSTILE_RUN, ReportFile
+from tests.view.graphs import HOSTILE, checked_bytes, checked_demo, hostile_model, layered_model
+from tpu_compat_plugin.errors import InputError
+from tpu_compat_plugin.graph.origin import Layer, SourceLine
+from tpu_compat_plugin.report.html import render_notebook
+from tpu_compat_plugin.report.model import Report
+from tpu_compat_plugin.view import GraphView
+
+
+@pytest.fixture(scope="module")
+def report_path(logdir, tmp_path_factory):
+    path = tmp_path_factory.mktemp("report") / "report.html"
+    command = ["check", logdir, "--format", "html", "--output", path]
+    assert subprocess.run([sys.executable, "-m", "tpu_compat_plugin.cli", *command]).returncode == 1
+    return path
+
+
+@pytest.fixture
+def report(page, report_path):
+    page.context.set_offline(True)
+    return ReportFile(page, report_path)
+
+
+def test_works_offline_and_keeps_its_place_in_the_url(report):
+    report.open()
+    expect(report.box("model/layer_33/text")).to_contain_text("the compiler stops here")
+    report.click("Whole model")
+    report.click_box("adam")
+    report.click_box("Mul")
+    report.page.reload()
+    expect(report.find(".box.open")).to_have_count(2)
+    report.click("Ops")
+    expect(report.find("tbody th").first).to_have_text("AsString")
+
+
+@pytest.mark.parametrize("query", ["LAYER_7 kernel", "op:mul", "op:Mu", "a"])
+def test_search_agrees_with_the_tabs(report, query):
+    expected = GraphView(checked_bytes(layered_model())).search(query)["results"]
+    expect(report.open().search(query).locator(".mono")).to_have_text([each["name"] for each in expected])
+
+
+def test_an_inlined_node_can_be_reached(report):
+    report.open().search("layer_7/bias").first.click()
+    expect(report.find(".attributes")).to_contain_text("0.5")
+    expect(report.find(".box.selected")).to_contain_text("model/layer_7/add")
+
+
+@pytest.mark.parametrize("scheme", ["light", "dark"])
+def test_follows_the_systems_theme_and_passes_axe(report, scheme):
+    report.page.emulate_media(color_scheme=scheme)
+    expect(report.open(run="segmenter").find("#tpu-compat")).to_have_css("color-scheme", scheme)
+    assert report.serious_violations() == []
+
+
+def test_names_stay_text(report):
+    assert "onerror" not in report.path.read_text(encoding="utf-8").partition('<script type="module">')[0]
+    report.open(run=HOSTILE_RUN).click_box("AsString")
+    expect(report.find(".node-name")).to_have_text(f"{HOSTILE}/text")
+    expect(report.find("#tpu-compat :is(img, script, b)")).to_have_count(0)
+
+
+def test_a_notebook_shows_each_finding_with_its_line_and_fix(page):
+    graph = checked_demo("aerial_segmenter/broken").report
+    page.set_content(render_notebook(Report("tpu", "2.20", (graph,))))
+    expect(page.locator("details")).to_have_count(len(graph.findings))
+    worst = graph.findings[0]
+    for text in (worst.rule, f"{worst.source.file}:{worst.source.line}", worst.fix.replace("`", "")):
+        expect(page.locator("details").first).to_contain_text(text)
+
+
+def test_names_stay_text_in_a_notebook(page):
+    graph = checked_bytes(hostile_model()).report
+    line, layer = SourceLine(HOSTILE, 1, HOSTILE), Layer(HOSTILE, HOSTILE)
+    finding = replace(graph.findings[0], source=line, layer=layer, message=HOSTILE, fix_code=HOSTILE)
+    graph = replace(graph, tag=HOSTILE, findings=(finding,), assumptions=(HOSTILE,))
+    page.set_content(render_notebook(Report("tpu", "2.20", (graph,), (InputError(HOSTILE, HOSTILE),))))
+    expect(page.locator("summary")).to_contain_text(HOSTILE)
+    expect(page.locator("img, script")).to_have_count(0)

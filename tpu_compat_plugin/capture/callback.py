@@ -13,11 +13,8 @@ from tpu_compat_plugin.capture.api import Logdir, check
 from tpu_compat_plugin.capture.result import CheckResult
 from tpu_compat_plugin.targets import load_target
 
-# tf_keras, in a program that uses it without TF_USE_LEGACY_KERAS, asks more of a callback than Keras 3 does.
-_Callback: Any = sys.modules.get("tf_keras", tf.keras).callbacks.Callback
 
-
-class TpuCompatCallback(_Callback):  # type: ignore[misc]
+class TpuCompatCallback(tf.keras.callbacks.Callback):  # type: ignore[misc]
     """Reports what a TPU would refuse in the training step, and keeps the report in `report`.
 
     It takes the arguments of `check`, and prints the report unless `verbose` is false. It runs no step,
@@ -55,6 +52,13 @@ class TpuCompatCallback(_Callback):  # type: ignore[misc]
             logging.getLogger(__name__).exception(
                 "TpuCompatCallback could not check the model; training goes on"
             )
+
+    # tf_keras asks every callback these, and a Keras 3 base class would not answer.
+    def _implements_train_batch_hooks(self) -> bool:
+        return False
+
+    _implements_test_batch_hooks = _implements_predict_batch_hooks = _implements_train_batch_hooks
+    _supports_tf_logs = True
 
 
 def _dataset_of_fit() -> Any:

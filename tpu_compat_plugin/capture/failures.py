@@ -19,6 +19,7 @@ from tpu_compat_plugin.capture.watcher import Watcher, owner_of_code
 from tpu_compat_plugin.graph.logged import ShapeChange, TraceFailure
 
 MAX_MESSAGE = 600
+_LONGEST_SHAPE = 40
 
 _SHAPE = r"(\([^)]*\)|<unknown>)"
 _SHAPE_CHANGES = (
@@ -31,13 +32,13 @@ _SHAPE_CHANGES = (
 _DETAILS = re.compile(
     r"\n\s*(?:File \"|Arguments received by|Call arguments received|<tf.Tensor .* was defined here)"
 )
-_VALUES = re.compile(r"(numpy=|array\()\s*(?:array\()?\[.*?\](?=[,)>]\s*(?:dtype|>|\)|$))", re.DOTALL)
+_NUMBERS = re.compile(r"\[[\s\[\],\d.e+-]*\]")
 _COPIED = re.compile(r"\W*(?:in user code:|Exception encountered when calling)")
 _ADDRESS = re.compile(r" at 0x[0-9a-f]+")
 
 
 def _copies(error: BaseException) -> list[BaseException]:
-    """AutoGraph and tf_keras raise copies of an error, with the stack in their messages. The original is first."""
+    """AutoGraph and tf_keras raise wordier copies of an error. The original is first."""
     chain = [error]
     while chain[0].__context__ is not None and _COPIED.match(str(chain[0])):
         chain.insert(0, chain[0].__context__)
@@ -62,8 +63,13 @@ def _stack(error: BaseException) -> Iterator[tuple[str, int]]:
     yield from ((frame.f_code.co_filename, line) for frame, line in traceback.walk_stack(frames[-1][0]))
 
 
+def _unless_data(numbers: re.Match[str]) -> str:
+    """A short list of whole numbers is most likely a shape."""
+    return "[...]" if "." in numbers[0] or len(numbers[0]) > _LONGEST_SHAPE else numbers[0]
+
+
 def _shareable_message(error: BaseException) -> str:
-    text = _VALUES.sub(r"\1...", _DETAILS.split(str(error))[0][: 20 * MAX_MESSAGE])
+    text = _NUMBERS.sub(_unless_data, _DETAILS.split(str(error))[0][: 20 * MAX_MESSAGE])
     text = without_paths(" ".join(_ADDRESS.sub("", text).split()))
     return text if len(text) <= MAX_MESSAGE else f"{text[:MAX_MESSAGE]}..."
 

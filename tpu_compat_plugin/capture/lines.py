@@ -30,6 +30,8 @@ _ABSOLUTE_PATH = re.compile(
 
 class Owner(enum.Enum):
     PLUMBING = enum.auto()
+    # The call of `check`. A library beyond it, such as Keras calling back, has no part in the step.
+    ENTRY = enum.auto()
     LIBRARY = enum.auto()
     USER = enum.auto()
 
@@ -37,6 +39,8 @@ class Owner(enum.Enum):
 @cache
 def owner_of(filename: str) -> Owner:
     path = Path(filename)
+    if path == _PACKAGE / "capture" / "api.py":
+        return Owner.ENTRY
     if filename.startswith("<frozen") or path.is_relative_to(_PACKAGE):
         return Owner.PLUMBING
     if installed := _INSTALLED.match(path.as_posix()):
@@ -60,7 +64,7 @@ def _shareable_name(filename: str) -> str:
         return installed[1]
     if not path.is_absolute():
         return path.as_posix()
-    for root in map(Path, [Path.cwd(), *sys.path]):
+    for root in [Path.cwd(), *map(Path, sys.path)]:
         # Relative to the file system's root, a path would still be whole.
         if root.is_absolute() and root != root.parent and path.is_relative_to(root):
             return path.relative_to(root).as_posix()
@@ -83,12 +87,13 @@ class Lines:
 
     def blame(self, stack: Iterable[tuple[str, int]]) -> tuple[SourceLine | None, SourceLine | None]:
         """The user's innermost line, and the innermost library line that it led to. `stack` runs outwards."""
-        library = None
+        library, in_step = None, True
         for filename, number in stack:
             owner = owner_of(filename)
             if owner is Owner.USER and not is_generated(filename):
                 self.user_files.add(filename)
                 return self.at(filename, number), library
-            if owner is Owner.LIBRARY and library is None:
+            in_step = in_step and owner is not Owner.ENTRY
+            if owner is Owner.LIBRARY and library is None and in_step:
                 library = self.at(filename, number)
         return None, library

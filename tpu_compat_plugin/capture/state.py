@@ -88,7 +88,7 @@ class _Snapshot:
     def __init__(self) -> None:
         self.undos: list[Callable[[], object]] = []
         self.user_files: set[str] = set()
-        self._is_restored = functools.cache(_is_restored)
+        self._is_restored: Callable[[type], bool] = functools.cache(_is_restored)
 
     def take(self, pending: list[tuple[Any, bool]]) -> None:
         """Each value comes with whether it belongs to a restored object. A global list, say, does not."""

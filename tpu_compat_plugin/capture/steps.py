@@ -63,6 +63,8 @@ def dataset_in(args: tuple[Any, ...]) -> Any:
 
 
 def _model_step(model: Any, args: tuple[Any, ...], kwargs: Mapping[str, Any]) -> Step:
+    if not hasattr(model, "distribute_strategy"):
+        raise TypeError("check() traces with TensorFlow, so it needs KERAS_BACKEND=tensorflow")
     is_trained = getattr(model, "optimizer", None) is not None
     dataset = dataset_in(args)
     is_stream = dataset is not None or (bool(args) and isinstance(args[0], tf.data.Iterator))
@@ -73,8 +75,8 @@ def _model_step(model: Any, args: tuple[Any, ...], kwargs: Mapping[str, Any]) ->
     elif args:
         args = tf.nest.map_structure(_as_keras_input, args)
     elif not is_trained and getattr(model, "inputs", None):
-        specs = [tf.TensorSpec(tensor.shape, tensor.dtype) for tensor in model.inputs]
-        args = (specs[0] if len(specs) == 1 else specs,)
+        inputs = model.inputs[0] if len(model.inputs) == 1 and not hasattr(model, "input") else model.input
+        args = (tf.nest.map_structure(lambda tensor: tf.TensorSpec(tensor.shape, tensor.dtype), inputs),)
     else:
         raise TypeError("check() needs the model's inputs: a dataset, or one batch as tensors or specs")
 
@@ -90,17 +92,15 @@ def _model_step(model: Any, args: tuple[Any, ...], kwargs: Mapping[str, Any]) ->
 def _as_keras_input(value: Any) -> Any:
     if isinstance(value, np.ndarray):
         # As `fit` does.
-        return tf.TensorSpec(value.shape, tf.float32) if value.dtype == np.float64 else _spec_of(value)
+        return tf.TensorSpec(
+            value.shape, tf.float32 if value.dtype == np.float64 else tf.as_dtype(value.dtype)
+        )
     if value is None or tf.is_tensor(value) or isinstance(value, tf.TypeSpec):
         return value
     raise TypeError(
-        f"check() takes tensors, arrays, specs or a tf.data.Dataset for a model, not a {type(value).__name__}. "
+        f"check() takes tensors, arrays, specs or a dataset for a model, not a {type(value).__name__}. "
         "TpuCompatCallback takes whatever `fit` does."
     )
-
-
-def _spec_of(array: Any) -> Any:
-    return tf.TensorSpec(array.shape, tf.as_dtype(array.dtype))
 
 
 def _require_labels(model: Any, args: tuple[Any, ...], kwargs: Mapping[str, Any]) -> None:

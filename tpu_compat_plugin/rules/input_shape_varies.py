@@ -65,6 +65,7 @@ def check(analysis: Analysis) -> Iterator[Finding]:
     beyond_batch, from_dataset = -1 in first.shape[1:], first.node.op in _ELEMENT_OPS
     named = ", ".join(map(str, inputs[:_MOST_NAMED]))
     others = f" and {len(inputs) - _MOST_NAMED} more" if len(inputs) > _MOST_NAMED else ""
+    varying = "shape" if beyond_batch else "batch size"
     if beyond_batch:
         fix = "Pad to one size, or to a few, and mask the padding. Drop the last, smaller batch."
         code = "dataset = dataset.padded_batch(batch_size, padded_shapes=[max_length], drop_remainder=True)"
@@ -79,9 +80,9 @@ def check(analysis: Analysis) -> Iterator[Finding]:
         RULE.id,
         "warning" if beyond_batch and from_dataset else "note",
         first.node,
-        message=f"The {'shape' if beyond_batch else 'batch size'} of {named}{others} can vary from step to step.",
-        why="XLA compiles for one set of shapes. `jit_compile` compiles again for each new one, and `TPUStrategy` "
-        "pads to the largest, which is slower and which some ops refuse.",
+        message=f"The {varying} of {named}{others} can vary from step to step.",
+        why="XLA compiles for one set of shapes. `jit_compile` compiles again for each new one, and "
+        "`TPUStrategy` pads to the largest, which is slower and which some ops refuse.",
         fix=fix,
         fix_code=code,
         occurrences=[found.node for found in inputs],

@@ -44,8 +44,8 @@ _ADVICE = (
     TraceAdvice(
         r"as a Python `?bool`?",
         "Python's `if`, `while`, `and`, `or` or `not` is applied to a tensor.",
-        f"{_NO_VALUES} AutoGraph rewrites such statements, but Keras 3 does not apply it to layers, losses or "
-        "`train_step`, and it cannot work without the function's source.",
+        f"{_NO_VALUES} AutoGraph rewrites such statements, but Keras 3 does not apply it to layers, "
+        "losses or `train_step`, and it cannot work without the function's source.",
         "Choose between values with `tf.where`, between computations with `tf.cond`, and loop with "
         "`tf.while_loop`.",
         "y = tf.cond(tf.reduce_sum(x) > 0, lambda: x * 2, lambda: x)",

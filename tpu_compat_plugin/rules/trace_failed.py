@@ -112,8 +112,8 @@ RULE = Rule(
     summary="The step raised an exception while it was traced.",
     explanation="""\
 Only a capture (`check`, `TpuCompatCallback` or `capture`) can report this, since TensorFlow logs no graph for
-such a step. The report holds the part of the graph that was built, and findings for that part alone. The usual
-causes, such as Python control flow on a tensor or a `TensorArray` in place of a tensor, get their own advice.
+such a step. The report holds the part of the graph that was built, and findings for that part alone. The
+usual causes, such as Python's `if` on a tensor or a `TensorArray` in place of one, get their own advice.
 
 A loop variable whose shape TensorFlow refuses is reported as `loop-shape-changes`, and `check` traces on past
 it.""",

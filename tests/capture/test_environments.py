@@ -1,0 +1,78 @@
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from tpu_compat_plugin.capture.lines import without_paths
+
+ROOT = Path(__file__).parents[2]
+
+REPLICATED = """
+import tensorflow as tf
+cpu, = tf.config.list_physical_devices("CPU")
+tf.config.set_logical_device_configuration(cpu, [tf.config.LogicalDeviceConfiguration()] * 2)
+import keras, numpy as np
+import tpu_compat_plugin as tpu_compat
+
+with tf.distribute.MirroredStrategy(["CPU:0", "CPU:1"]).scope():
+    model = keras.Sequential([keras.layers.RandomRotation(0.1), keras.layers.Dense(1)])
+    model.compile("sgd", "mse")
+callback = tpu_compat.TpuCompatCallback(verbose=False)
+model.fit(np.ones([4, 4, 4, 1]), np.ones([4, 4, 4, 1]), batch_size=2, verbose=0, callbacks=[callback])
+print([(f.op, f.layer.class_name, f.source.line) for f in callback.report.findings if f.severity == "error"])
+"""
+
+WITHOUT_TENSORFLOW = """
+import sys
+import tpu_compat_plugin as tpu_compat
+assert not {"tensorflow", "tensorboard", "numpy"} & set(sys.modules)
+sys.modules["tensorflow"] = None
+for use in (lambda: tpu_compat.check, lambda: tpu_compat.capture("logs")):
+    try:
+        use()
+    except ImportError as error:
+        print(error)
+"""
+
+
+def run(python, *arguments):
+    environment = {**os.environ, "PYTHONPATH": str(ROOT)}
+    done = subprocess.run([python, *arguments], cwd=ROOT, env=environment, capture_output=True, text=True)
+    assert done.returncode == 0, done.stdout[-4000:] + done.stderr[-4000:]
+    return done.stdout
+
+
+def test_capture_works_on_the_oldest_tensorflow(oldest_tf_python):
+    assert " passed" in run(
+        oldest_tf_python, "-m", "pytest", "-q", "-p", "no:cacheprovider", "tests/capture/live"
+    )
+
+
+def test_replicas_count_once(tmp_path):
+    (tmp_path / "train.py").write_text(REPLICATED)
+    assert (
+        run(sys.executable, tmp_path / "train.py").strip()
+        == "[('ImageProjectiveTransformV3', 'RandomRotation', 9)]"
+    )
+
+
+def test_the_package_imports_without_tensorflow_and_says_what_needs_it():
+    assert run(sys.executable, "-c", WITHOUT_TENSORFLOW).count("needs TensorFlow 2.18 or later") == 2
+
+
+@pytest.mark.parametrize(
+    ("text", "shared"),
+    [
+        ('open("/home/doe/my data/rows.csv")', 'open(".../rows.csv")'),
+        (r"load('C:\\Users\\doe\\w.h5')", "load('.../w.h5')"),
+        ("file:///tmp/doe/out", "file://.../out"),
+        ("cannot read ~/doe/x", "cannot read .../x"),
+        ("y = a / b / c + a/b/c + (x /n) / 2", None),
+        ("model/dense/MatMul on /job:worker/task:0", None),
+        ("see https://www.tensorflow.org/guide/function", None),
+    ],
+)
+def test_only_absolute_paths_are_shortened(text, shared):
+    assert without_paths(text) == (shared or text)

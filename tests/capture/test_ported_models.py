@@ -1,0 +1,102 @@
+"""The models in examples/, and the tutorial that follows one of them."""
+
+import importlib
+import linecache
+import re
+import runpy
+from pathlib import Path
+
+import numpy as np
+import pytest
+import tensorflow as tf
+
+import tpu_compat_plugin as tpu_compat
+from tools.accuracy.judge import judge
+from tpu_compat_plugin.cli import main
+
+ROOT = Path(__file__).parents[2]
+TUTORIAL = (ROOT / "docs" / "tutorial.md").read_text()
+PROGRAMS = {
+    "classifier": "import model, dataset\n"
+    "SIGNATURE = list(dataset.element_spec)\n"
+    "def program(x, y): return model.train_step((x, y))",
+    "detector": "import SIGNATURE, detect as program",
+    "decoder": "import SIGNATURE, generate as program",
+}
+
+
+def forms(name):
+    return [importlib.import_module(f"examples.{name}.{form}") for form in ("before", "after")]
+
+
+def blocks(language):
+    return re.findall(rf"```{language}\n(.*?)```", TUTORIAL, re.DOTALL)
+
+
+def test_the_compiler_refuses_each_model_before_and_accepts_it_after(tpu_python):
+    sources = {
+        f"{name}_{form}": f"from examples.{name}.{form} {program}"
+        for name, program in PROGRAMS.items()
+        for form in ("before", "after")
+    }
+    verdicts = {name: judged.label["compiles"] for name, judged in judge(sources, tpu_python).items()}
+    assert verdicts == {name: name.endswith("after") for name in sources}
+
+
+@pytest.mark.parametrize(
+    ("name", "function", "causes"),
+    [
+        ("detector", "detect", ["crops = "]),
+        ("decoder", "generate", ["keys = ", "text = ", "values = "]),
+    ],
+)
+def test_one_round_of_findings_names_every_line_that_had_to_change(name, function, causes):
+    before, after = (tpu_compat.check(getattr(form, function), *form.SIGNATURE) for form in forms(name))
+    assert sorted(re.match(r"\w+ = ", finding.source.text)[0] for finding in before.findings) == causes
+    assert (before.verdict, after.verdict, after.findings) == ("fails", "compiles", ())
+
+
+def test_the_ported_detector_gives_the_same_results():
+    before, after = forms("detector")
+    after.head.set_weights(before.head.get_weights())
+    features = 3 * tf.random.stateless_normal(before.SIGNATURE[0].shape, seed=[1, 2])
+    expected = before.detect(features)
+    assert len(expected[0]) > 1
+    for ported, original in zip(after.detect(features), expected, strict=True):
+        np.testing.assert_allclose(ported, original, atol=1e-4)
+
+
+def test_the_ported_decoder_gives_the_same_text_padded_with_zeros():
+    before, after = forms("decoder")
+    for layer in ("embed", "project", "predict"):
+        getattr(after, layer).set_weights(getattr(before, layer).get_weights())
+    prompt = tf.constant([3, 7])
+    expected = tf.function(before.generate)(prompt).numpy()
+    padded = np.pad(expected, [(0, 0), (0, after.MAX_LENGTH - expected.shape[1])])
+    np.testing.assert_array_equal(tf.function(after.generate, jit_compile=True)(prompt), padded)
+
+
+def test_the_tutorial_goes_as_it_says(tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    script = (ROOT / "examples/classifier/before.py").read_text()
+    assert all(block.strip() in script for block in blocks("python"))
+
+    def run(source):
+        Path("train.py").write_text(source)
+        linecache.clearcache()
+        runpy.run_path("train.py", run_name="__main__")
+        return " ".join(capsys.readouterr().out.split())
+
+    printed = run(script)
+    for block in blocks("diff"):
+        old, new = ("".join(line[1:] for line in block.splitlines(True) if line[0] != sign) for sign in "+-")
+        assert script.count(old) == 1
+        script = script.replace(old, new)
+    ported = (ROOT / "examples/classifier/after.py").read_text()
+    assert script.partition("\n")[2] == ported.partition("\n")[2]
+    printed += run(script)
+    for line in "".join(blocks("text")).splitlines():
+        for part in line.split("..."):
+            assert " ".join(part.split()) in printed
+    assert main(["check", "logs/after"]) == 0
+    assert main(["diff", "logs/before", "logs/after"]) == 0

@@ -8,3 +8,9 @@ MAX_TEXT_BYTES = 256 * 2**20
 MAX_NODES = 5_000_000
 # Calls, branches and loops inside one another.
 MAX_NESTING = 100
+# Nodes once every call is replaced by its function, as the compiler does.
+MAX_INLINED_NODES = 1_000_000_000
+# Elements that one constant declares.
+MAX_CONSTANT_ELEMENTS = 2**36
+# Outputs of one node.
+MAX_OUTPUTS = 100_000

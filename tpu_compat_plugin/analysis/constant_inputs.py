@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from tpu_compat_plugin.analysis.problems import Kind, Problem
-from tpu_compat_plugin.analysis.sizes import basis_of
+from tpu_compat_plugin.analysis.sizes import basis_of, is_bounded
 from tpu_compat_plugin.analysis.trail import size_origin
 from tpu_compat_plugin.analysis.values import BOUNDED, FIXED, PER_CALL, UNLESS_PADDED, Value
 from tpu_compat_plugin.graph.model import Node
@@ -30,7 +30,7 @@ def check_input(
         fixed = Value(value.shape, FIXED)
         fixed.node, fixed.inputs = value.node, value.inputs
         return fixed
-    if need == "any" or value.known <= FIXED:
+    if need == "any":
         return value
     problem = Problem(Kind.NOT_CONSTANT, node, need, value, index=index)
     if value.known == UNLESS_PADDED:
@@ -38,7 +38,7 @@ def check_input(
             return value
         problem.padded = size_origin(value).padded or value.node
     elif value.known == BOUNDED:
-        if need == "bounded":
+        if need == "bounded" and not any(map(is_bounded, value.shape or ())):
             return value
         problem.origin = size_origin(value).origin or value.node
     problems.append(problem)

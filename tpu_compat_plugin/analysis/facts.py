@@ -24,7 +24,7 @@ from tpu_compat_plugin.analysis.trials import run_trials
 from tpu_compat_plugin.analysis.values import Value
 from tpu_compat_plugin.graph.model import Graph, Node
 from tpu_compat_plugin.graph.ports import output_dtype
-from tpu_compat_plugin.targets import Target, dtype_name, load_target
+from tpu_compat_plugin.targets import Target, dtype_name
 
 # What goes wrong without XLA too.
 _RUNTIME_KINDS = frozenset({Kind.KERNEL_GAP, Kind.LOOP_REFUSED, Kind.ARRAY_UNALLOCATED, Kind.ARRAY_UNWRITTEN})
@@ -63,14 +63,10 @@ class Analysis:
             if node not in self.graph.callees:
                 self.placement.move_to_host(node, SOFT_PLACEMENT)
             return False
-        if self.target.name == "gpu" and not self.host_kernels.gap(node):
+        if self.target.name == "gpu" and not self.kernels.on_host.gap(node):
             self.placement.move_to_host(node, "It has no GPU kernel, so TensorFlow runs it on the CPU.")
             return False
         return True
-
-    @cached_property
-    def host_kernels(self) -> Kernels:
-        return Kernels(self.graph, load_target("cpu", self.target.tf_version))
 
     @property
     def has_open_dimensions(self) -> bool:

@@ -17,11 +17,13 @@ from tpu_compat_plugin.analysis.defaults import (
 )
 from tpu_compat_plugin.analysis.kernels import Gap, Kernels, Lack
 from tpu_compat_plugin.analysis.ops import FUNCTIONS, WATCHED_OPS, Call
+from tpu_compat_plugin.analysis.ops.arrays import STACK_OPS
 from tpu_compat_plugin.analysis.ops.call import OpFunction, Result
 from tpu_compat_plugin.analysis.placement import Placement
 from tpu_compat_plugin.analysis.plain_trace import RETRACED_FUNCTIONS, implied_bounds
 from tpu_compat_plugin.analysis.problems import Guard, Kind, Problem
 from tpu_compat_plugin.analysis.sizes import basis_of, is_bounded
+from tpu_compat_plugin.analysis.trail import size_origin
 from tpu_compat_plugin.analysis.values import (
     FIXED,
     FOLDED,
@@ -33,8 +35,10 @@ from tpu_compat_plugin.analysis.values import (
     Undetermined,
     Value,
 )
+from tpu_compat_plugin.graph.malformed import MalformedGraph
 from tpu_compat_plugin.graph.model import BRANCH_OPS, LOOP_OPS, Body, Edge, Graph, Node
-from tpu_compat_plugin.targets import op_signature
+from tpu_compat_plugin.graph.ports import output_dtypes
+from tpu_compat_plugin.targets import dtype_name, op_signature
 
 # An op's function meets these when a graph's attributes or inputs do not fit the op.
 _MISFITS = (Undetermined, ArithmeticError, AttributeError, LookupError, TypeError, ValueError)
@@ -91,6 +95,7 @@ class Interpreter:
         self._plans: dict[int, _Plan] = {}
         self._summaries: dict[Hashable, Frame] = {}
         self._work_left = _SPARE_WORK + _WORK_PER_NODE * self.graph.node_count
+        self._spare_outputs = _WORK_PER_NODE * self._work_left
 
     def run(self) -> list[Problem]:
         top = self.graph.top
@@ -104,6 +109,12 @@ class Interpreter:
 
     def value(self, node: Node, port: int) -> Value:
         """As in the first call of the node's function."""
+        if node.body not in self.frames:
+            # Evaluating a dead loop or call still shows what its body would be given.
+            caller = next(
+                caller for caller, bodies in self.graph.callees.items() if node.body in bodies.values()
+            )
+            self.value(caller, 0)
         frame = self.frames.get(node.body) or self._enter(node.body, self._unknown_arguments(node.body))
         return self._demand(frame, (node, port))
 
@@ -162,6 +173,8 @@ class Interpreter:
 
     def _plan(self, node: Node) -> _Plan:
         op, signature = node.op, op_signature(node.op)
+        # Raises for a node that declares more outputs than the limit.
+        output_dtypes(node)
         control = None
         if node in self.graph.callees:
             control = (
@@ -200,8 +213,8 @@ class Interpreter:
             for value in inputs:
                 if value.known > known:
                     known = value.known
-        if self.implied_bounds and node.op == "EmptyTensorList" and len(inputs) == 2:
-            inputs[1] = self._implied_bound(frame, node.inputs[1], inputs[1])
+        if self.implied_bounds and node.op in STACK_OPS and inputs:
+            inputs[-1] = self._implied_bound(frame, node.inputs[-1], inputs[-1])
         for index, need in needs:
             if index < len(inputs) and inputs[index].known > FIXED:
                 inputs[index] = check_input(node, index, need, inputs[index], self.target, frame.problems)
@@ -221,20 +234,26 @@ class Interpreter:
             outputs[node] = (value,)
         else:
             outputs[node] = _stamped(node, inputs, result, known)
+            self._spare_outputs -= len(outputs[node])
+            if self._spare_outputs < 0:
+                raise MalformedGraph("its nodes declare far more outputs than a real graph of its size has")
         if node in self.placement.host:
             crossing = [self.inputs.from_host(node, port, value) for port, value in enumerate(outputs[node])]
             outputs[node] = _stamped(node, inputs, list(crossing), known)
 
     def _note_gap(self, frame: Frame, node: Node, gap: Gap, known: Known, inputs: list[Value]) -> None:
         """TensorFlow folds an op on constants before it looks for the op's kernel."""
-        foldable = bool(inputs) and node.op != "_Retval" and node not in self.graph.callees
-        if known == UNLESS_PADDED and foldable:
-            padded = next(
-                (basis_of(*x.items or (), *x.shape or ()).padded for x in inputs if x.known == known), None
-            )
-            frame.problems.append(Problem(Kind.KERNEL_GAP, node, padded=padded or node))
-        elif known != FOLDED or gap.lack is Lack.KNOWLEDGE or (node.op != "Const" and not foldable):
+        if known not in (FOLDED, UNLESS_PADDED) or not self._can_fold(node, gap):
             frame.problems.append(Problem(Kind.KERNEL_GAP, node))
+        elif known == UNLESS_PADDED:
+            padded = next(size_origin(value).padded for value in inputs if value.known == known)
+            frame.problems.append(Problem(Kind.KERNEL_GAP, node, padded=padded or node))
+
+    def _can_fold(self, node: Node, gap: Gap) -> bool:
+        if gap.lack is Lack.KNOWLEDGE or node.op == "_Retval" or node in self.graph.callees:
+            return False
+        holds_variant = any(dtype_name(dtype) == "variant" for dtype in output_dtypes(node))
+        return not holds_variant and not self.kernels.on_host.gap(node)
 
     def _implied_bound(self, frame: Frame, maximum: Node, given: Value) -> Value:
         if maximum not in self.implied_bounds:
@@ -272,11 +291,13 @@ class Interpreter:
         frame.problems = _distinct(frame.problems)
         return frame
 
-    def _results(self, frame: Frame) -> list[Value]:
+    def _results(self, caller: Node, frame: Frame) -> list[Value]:
+        """Those that nothing uses are left unknown, unless the caller itself is dead and is only asked about."""
+        live = caller in self.placement.compiled or caller in self.placement.host
         return [
-            frame.value(*edge)
-            if edge and edge[0] in frame.outputs
-            else Value(None).made_by(edge[0] if edge else frame.body.nodes[0], ())
+            self._demand(frame, edge)
+            if edge and (not live or edge[0] in frame.outputs)
+            else Value(None).made_by(caller, ())
             for edge in frame.body.results
         ]
 
@@ -287,10 +308,10 @@ class Interpreter:
         summary = self._summaries.get(key)
         if summary is None:
             summary = self._summaries[key] = self._run_body(call, body, arguments)
-            results = self._results(summary)
+            results = self._results(call.node, summary)
         else:
             # The summary's values lead back to another caller's arguments.
-            results = [result.made_by(call.node, arguments) for result in self._results(summary)]
+            results = [result.made_by(call.node, arguments) for result in self._results(call.node, summary)]
         frame.problems += summary.problems
         return results
 
@@ -309,7 +330,7 @@ class Interpreter:
             inner = self._run_body(call, body, arguments)
             skipped = guard and index != taken
             frame.problems += [replace(p, guard=p.guard or guard) if skipped else p for p in inner.problems]
-            results.append(self._results(inner))
+            results.append(self._results(call.node, inner))
         by_result = enumerate(zip(*results, strict=True))
         return [branches.join(call, index, options, selector, taken) for index, options in by_result]
 
@@ -324,7 +345,7 @@ class Interpreter:
         body = callees["body"]
         entering = [loops.entering_value(body, index, value) for index, value in enumerate(call.inputs)]
         inner = self._run_body(call, body, entering)
-        leaving = self._results(inner)
+        leaving = self._results(call.node, inner)
         predicate = inner.value(body.predicate, 0) if body.predicate in inner.outputs else None
         frame.problems += inner.problems
         if "cond" in callees:
@@ -334,7 +355,7 @@ class Interpreter:
                 for old, new in zip(entering, leaving, strict=True)
             ]
             condition = self._run_body(call, callees["cond"], arguments)
-            predicate = next(iter(self._results(condition)), None)
+            predicate = next(iter(self._results(call.node, condition)), None)
             frame.problems += condition.problems
         loop = loops.Loop(call.node, body, call.inputs, entering, leaving, predicate)
         self.loops.setdefault(call.node, loop)

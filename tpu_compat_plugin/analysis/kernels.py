@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 from enum import Enum, auto
+from functools import cached_property
 from typing import NamedTuple
 
 from tpu_compat_plugin.analysis.attribute_refusals import AttributeRefusal, refused_attribute
 from tpu_compat_plugin.graph.model import ARGUMENT, CALL_OPS, Graph, Node
-from tpu_compat_plugin.targets import Kernel, Target, dtype_name, op_signature
+from tpu_compat_plugin.targets import Kernel, Target, dtype_name, load_target, op_signature
 
 # Rewritten or consumed before any kernel is looked for.
 STRUCTURAL_OPS = frozenset({
@@ -17,6 +18,12 @@ STRUCTURAL_OPS = frozenset({
 TPU_REGION_OPS = frozenset({
     "TPUReplicateMetadata", "TPUReplicatedInput", "TPUReplicatedOutput", "TPUCompilationResult",
     "TPUPartitionedInput", "TPUPartitionedInputV2", "TPUPartitionedOutput", "TPUPartitionedOutputV2",
+})  # fmt: skip
+# How a TPU step talks to its host. `TPUStrategy` compiles them, though the front end alone lists no kernel.
+TPU_TRANSFER_OPS = frozenset({
+    "InfeedDequeue", "InfeedDequeueTuple", "OutfeedEnqueue", "OutfeedEnqueueTuple", "XlaHostCompute",
+    "XlaSendToHost", "XlaRecvFromHost", "RecvTPUEmbeddingActivations", "SendTPUEmbeddingGradients",
+    "TPUEmbeddingActivations", "GuaranteeConst",
 })  # fmt: skip
 REFERENCE_VARIABLE_OPS = frozenset({"VariableV2", "Variable"})
 _RESOURCE_TWINS = {
@@ -70,6 +77,10 @@ class Kernels:
         self.target = target
         self._gaps: dict[int, Gap | None] = {}
 
+    @cached_property
+    def on_host(self) -> Kernels:
+        return Kernels(self.graph, load_target("cpu", self.target.tf_version))
+
     def gap(self, node: Node) -> Gap | None:
         key = id(node.attrs)
         if key not in self._gaps:
@@ -77,7 +88,9 @@ class Kernels:
         return self._gaps[key]
 
     def _find_gap(self, node: Node) -> Gap | None:
-        if needs_no_kernel(node, self.graph) or (node.op in TPU_REGION_OPS and self.target.name == "tpu"):
+        if needs_no_kernel(node, self.graph):
+            return None
+        if self.target.name == "tpu" and (node.op in TPU_REGION_OPS or node.op in TPU_TRANSFER_OPS):
             return None
         if op_signature(node.op) is None:
             return Gap(Lack.KNOWLEDGE)

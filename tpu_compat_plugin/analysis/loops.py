@@ -8,6 +8,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 
 from tpu_compat_plugin.analysis.defaults import recorded_shapes
 from tpu_compat_plugin.analysis.ops import Call
@@ -139,26 +140,33 @@ def _check_variable(call: Call, loop: Loop, index: int) -> None:
         return
     # TensorFlow has checked what the loop declares, so that much holds even where the analysis cannot tell.
     declared = None if entering.content else declared_shape((loop.body.arguments[index], 0))
-    fields = {"value": entering, "other": leaving, "index": index}
+    report = partial(call.report, value=entering, other=leaving, index=index)
     if before is None or after is None:
         if declared is None or -1 in declared:
-            call.report(Kind.UNDECIDED, **fields)
+            report(Kind.UNDECIDED)
     elif len(before) != len(after):
-        call.report(Kind.LOOP_SHAPE, **fields)
+        report(Kind.LOOP_SHAPE)
     else:
         undecided = False
         for axis, (old, new) in enumerate(zip(before, after, strict=True)):
             basis = basis_of(old, new)
             if basis.guessed and basis_of(old).symbols != basis_of(new).symbols:
                 undecided |= declared is None or declared[axis : axis + 1] == (-1,)
-            elif old != new:
+            elif old != new and not _is_stated(loop.body.results[index], axis, old, new):
                 certainty = (
                     Certainty.AT_THIS_SIZE if basis.symbols and not basis.guessed else Certainty.ALWAYS
                 )
-                call.report(Kind.LOOP_SHAPE, certainty=certainty, symbols=basis.symbols, **fields)
+                report(Kind.LOOP_SHAPE, certainty=certainty, symbols=basis.symbols)
                 return
         if undecided:
-            call.report(Kind.UNDECIDED, **fields)
+            report(Kind.UNDECIDED)
+
+
+def _is_stated(result: Edge | None, axis: int, old: int, new: int) -> bool:
+    """True if `set_shape` says that an open dimension has the size that the loop needs."""
+    stated = declared_shape(result) or ()
+    numbers = [size for size in (old, new) if not basis_of(size).symbols]
+    return len(numbers) == 1 and stated[axis : axis + 1] == (numbers[0],)
 
 
 def _check_half_built(call: Call, loop: Loop) -> None:

@@ -15,6 +15,8 @@ SOFT_PLACEMENT = (
     "The TPU cannot run it, and soft placement is on, so the host runs it in the middle of the step."
 )
 
+# Where a capture puts the dataset that it is given.
+PIPELINE_SCOPE = "input_pipeline/"
 _TPU_MARKS = ("_tpu_replicate", "_replication_info")
 _XLA_MARKS = ("_XlaMustCompile", "_xla_compile_id")
 _MODEL_OPS = frozenset({
@@ -122,6 +124,13 @@ def _host_nodes(graph: Graph, tf1: bool) -> dict[Node, str]:
         by_op = at_top if body is graph.top else elsewhere
         if by_op:
             reasons.update((node, by_op[node.op]) for node in body.nodes if node.op in by_op)
+    if graph.logged.whole_step:
+        # A dataset that a captured step makes for itself is part of that step.
+        made_inside = [
+            node for node in reasons if "Dataset" in node.op and not node.name.startswith(PIPELINE_SCOPE)
+        ]
+        for node in made_inside:
+            del reasons[node]
     return reasons
 
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from tpu_compat_plugin.analysis.ops import FUNCTIONS, Call
 from tpu_compat_plugin.analysis.ops.call import OpFunction, Result
 from tpu_compat_plugin.analysis.values import Value
-from tpu_compat_plugin.graph.model import LOOP_OPS, Edge, Graph, Node
+from tpu_compat_plugin.graph.model import LOOP_OPS, Body, Edge, Graph, Node
 
 OPTIONAL_OPS = frozenset({"OptionalFromValue", "OptionalNone", "OptionalGetValue", "OptionalHasValue"})
 # Outside XLA, a loop's gradient takes these from the forward loop, and under XLA it computes them itself.
@@ -15,7 +15,7 @@ _MOVED_OPS = frozenset({"Shape", "Size", "Rank", "TensorListElementShape", "Tens
 def will_be_retraced(graph: Graph) -> bool:
     """True if the graph's control flow was traced outside XLA, and its code will be traced again."""
     marked = any(node.attrs.get("_lower_using_switch_merge") for node in graph.callees)
-    return marked and not graph.logged.exported
+    return (marked or "StackV2" in graph.ops) and not graph.logged.exported
 
 
 def _pop_moved(call: Call, holder: Value, element: Value) -> Result:
@@ -29,7 +29,49 @@ RETRACED_FUNCTIONS: dict[str, OpFunction] = {"TensorListPopBack": _pop_moved}
 
 
 def implied_bounds(graph: Graph) -> dict[Node, Edge]:
-    """For each `for` loop's `maximum_iterations` of -1: the limit from which AutoGraph sets it under XLA."""
+    """For each gradient buffer's size of -1: the limit from which a trace for XLA would set it."""
+    return _for_loop_bounds(graph) | _tf1_stack_bounds(graph)
+
+
+def _tf1_stack_bounds(graph: Graph) -> dict[Node, Edge]:
+    """TF1 only passes `maximum_iterations` on to a loop's stacks under XLA, and needs it of each outer loop."""
+    loops = {callees["body"]: node for node, callees in graph.callees.items() if node.op in LOOP_OPS}
+    maximums = {body: _tf1_maximum(body, loops) for body in loops if body.predicate}
+    bounds = {}
+    for push in (node for node in graph.nodes() if node.op == "StackPushV2" and node.inputs):
+        stack, body, limits = _outside(push.edge(0), loops)[0], push.body, []
+        while body in maximums:
+            limits.append(maximums[body])
+            body = loops[body].body
+        usable = [limit for limit in limits if limit and limit[0].body is stack.body]
+        if usable and all(limits) and stack.op == "StackV2" and stack.inputs:
+            bounds[stack.inputs[0]] = usable[0]
+    return bounds
+
+
+def _tf1_maximum(body: Body, loops: dict[Body, Node]) -> Edge | None:
+    for test in body.nodes:
+        if (
+            test.op == "Less"
+            and len(test.inputs) == 2
+            and test.inputs[0].op == "Merge"
+            and test.inputs[0].inputs
+        ):
+            counter = _outside(test.inputs[0].edge(0), loops)[0]
+            if counter.name.endswith("iteration_counter"):
+                return _outside(test.edge(1), loops)
+    return None
+
+
+def _outside(edge: Edge, loops: dict[Body, Node]) -> Edge:
+    """What an `Enter` brings into a loop."""
+    while edge[0].op == "Enter" and edge[0].body in loops:
+        edge = loops[edge[0].body].edge(edge[0].body.arguments.index(edge[0]))
+    return edge
+
+
+def _for_loop_bounds(graph: Graph) -> dict[Node, Edge]:
+    """AutoGraph sets `maximum_iterations` on a `for` loop, but only under XLA."""
     bounds = {}
     ranges = {node.edge(1): node for node in graph.nodes() if node.op == "Range" and len(node.inputs) == 3}
     for loop in graph.callees:

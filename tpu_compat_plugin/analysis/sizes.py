@@ -8,7 +8,8 @@ with what it rests on, and arithmetic carries that along, so that shape function
 from __future__ import annotations
 
 import operator
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from itertools import chain
 from typing import Any, NamedTuple
 
 from tpu_compat_plugin.graph.model import Node
@@ -186,6 +187,11 @@ def is_bounded(size: object) -> bool:
     return isinstance(size, (Size, Real)) and size.basis.origin is not None
 
 
+def first_dynamic(sizes: Sequence[int]) -> int | None:
+    """One that is dynamic as it is, if there is one; otherwise one that padding would make so."""
+    return next(chain(filter(is_bounded, sizes), filter(is_dynamic, sizes)), None)
+
+
 def is_guess(size: object) -> bool:
     return isinstance(size, (Size, Real)) and size.basis.guessed
 
@@ -204,10 +210,14 @@ def derive(function: Callable[..., Any], template: str, *operands: Any) -> Any:
         real = Real(result)
         real.basis = basis
         return real
-    texts = [str(operand) for operand in operands]
+    texts = [f"({operand})" if _is_compound(operand) else str(operand) for operand in operands]
     term = f"({template.format(*texts)})"
     readable = template and len(term) <= _LONGEST_TERM and "?" not in term
     return make_size(int(result), basis, term if readable else "?")
+
+
+def _is_compound(number: object) -> bool:
+    return isinstance(number, Size) and number.scale != 0 and (number.scale, number.offset) != (1, 0)
 
 
 def smaller(left: int, right: int) -> int:

@@ -10,6 +10,7 @@ from tpu_compat_plugin.analysis.kernels import (
     REFERENCE_VARIABLE_OPS,
     STRUCTURAL_OPS,
     TPU_REGION_OPS,
+    TPU_TRANSFER_OPS,
     Lack,
     compiled_as,
     dtypes_text,
@@ -66,6 +67,7 @@ _RETRACED = OpStatus(
 _REGION = OpStatus("removed", "It marks out the TPU region, and is rewritten before compilation.")
 _CHECK = OpStatus("removed", "XLA compiles it to nothing, so it checks nothing.")
 _CONTROL = OpStatus("supported", "It is TF1 control flow, which becomes a loop or a branch.")
+_TRANSFER = OpStatus("supported", "It passes data between the TPU and its host.")
 _INLINED = OpStatus("supported", "Functions are inlined, so only the ops inside them need kernels.")
 _REFERENCE = OpStatus(
     "supported", "It is a reference variable; a TPU trace makes a resource variable instead."
@@ -88,6 +90,8 @@ def status_of(analysis: Analysis, node: Node) -> OpStatus:
         return _REFERENCE
     if needs_no_kernel(node, analysis.graph):
         return _CONTROL if node.op in STRUCTURAL_OPS else _INLINED
+    if node.op in TPU_TRANSFER_OPS and target.name == "tpu":
+        return _TRANSFER
     loop = analysis.loop(node)
     if loop:
         return OpStatus("supported", f"It compiles to a loop. {bound_text(loop)}")
@@ -158,8 +162,10 @@ def describe_value(value: Value, dtype: int) -> TensorDescription:
 
 def variable_name(analysis: Analysis, loop: Loop, index: int) -> str:
     """The user's name for it where a capture kept that; otherwise the name of its initial value's node."""
-    origin = analysis.graph.logged.origins(loop.node.place)
-    return (origin and origin.variable_names.get(index)) or loop.node.inputs[index].name
+    # A TF1 loop has no node of its own, so each `Enter` carries one name.
+    holder, position = (loop.body.arguments[index], 0) if loop.body.predicate else (loop.node, index)
+    origin = analysis.graph.logged.origins(holder.place)
+    return (origin and origin.variable_names.get(position)) or loop.node.inputs[index].name
 
 
 def describe_loop(analysis: Analysis, loop: Loop) -> tuple[LoopVariable, ...]:

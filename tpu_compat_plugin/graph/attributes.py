@@ -2,11 +2,14 @@
 
 from __future__ import annotations
 
+import math
 import struct
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple
 
+from tpu_compat_plugin.graph.malformed import MalformedGraph
 from tpu_compat_plugin.graph.wire import WireAttribute
+from tpu_compat_plugin.limits import MAX_CONSTANT_ELEMENTS
 from tpu_compat_plugin.targets import dtype_name, op_signature
 
 # None is an unknown rank; -1 is an unknown dimension.
@@ -15,6 +18,9 @@ Attributes = Mapping[str, Any]
 
 # Shapes, axes and paddings are far smaller; larger tensors are data, whose values do not matter here.
 MAX_ITEMS = 64
+_HIGHEST_RANK = 254
+# Added to a node whose op is the name of a function, as TF1's `Defun` makes them.
+OUTPUT_NAMES = "_output_names"
 # For each dtype whose values are read: its struct code, and the TensorProto field that lists them.
 _ENCODINGS = {
     "float32": ("f", "float_val"),
@@ -61,6 +67,10 @@ def decode_shape(shape: Any) -> RecordedShape:
 
 def _decode_tensor(tensor: Any) -> Tensor:
     shape = decode_shape(tensor.tensor_shape)
+    if shape and (len(shape) > _HIGHEST_RANK or math.prod(shape) > MAX_CONSTANT_ELEMENTS):
+        raise MalformedGraph(
+            f"a constant declares the shape {list(shape[:8])}, which is too large to be real"
+        )
     count, encoding = small_count(shape), _ENCODINGS.get(dtype_name(tensor.dtype))
     if count is None or encoding is None:
         return Tensor(tensor.dtype, shape, None)
@@ -99,7 +109,8 @@ def decode_attribute(attribute: Any) -> Any:
 class AttributeCache(dict[tuple[Any, ...], Attributes]):
     """Maps `(op, *encoded attributes)` to one shared mapping, with the op's defaults filled in."""
 
-    def __init__(self) -> None:
+    def __init__(self, function_outputs: Callable[[str], tuple[str, ...] | None]) -> None:
+        self._function_outputs = function_outputs
         self._entries: dict[bytes, tuple[str, Any]] = {}
 
     def __missing__(self, key: tuple[Any, ...]) -> Attributes:
@@ -111,5 +122,8 @@ class AttributeCache(dict[tuple[Any, ...], Attributes]):
                 attribute = WireAttribute.FromString(encoded)
                 entry = self._entries[encoded] = attribute.name, decode_attribute(attribute.value)
             attributes[entry[0]] = entry[1]
+        attributes.pop(OUTPUT_NAMES, None)
+        if signature is None and (names := self._function_outputs(key[0])):
+            attributes[OUTPUT_NAMES] = names
         self[key] = attributes
         return attributes

@@ -11,12 +11,13 @@ from tpu_compat_plugin.errors import InputError
 from tpu_compat_plugin.graph.attributes import AttributeCache, DType, FunctionName
 from tpu_compat_plugin.graph.frames import ENTER_OPS, extract_loops
 from tpu_compat_plugin.graph.logged import LoggedGraph
-from tpu_compat_plugin.graph.model import ARGUMENT, Body, Edge, Graph, MalformedGraph, Node
-from tpu_compat_plugin.graph.ordering import dependencies_first, sort_nodes
-from tpu_compat_plugin.graph.ports import MAX_PORTS, first_port
+from tpu_compat_plugin.graph.malformed import MalformedGraph
+from tpu_compat_plugin.graph.model import ARGUMENT, Body, Edge, Graph, Node
+from tpu_compat_plugin.graph.ordering import sort_nodes
+from tpu_compat_plugin.graph.ports import first_port
 from tpu_compat_plugin.graph.wire import WireGraph
 from tpu_compat_plugin.graph.wiring import check_wiring
-from tpu_compat_plugin.limits import MAX_NESTING, MAX_NODES
+from tpu_compat_plugin.limits import MAX_NODES, MAX_OUTPUTS
 
 
 def build_graph(logged: LoggedGraph) -> Graph:
@@ -34,7 +35,7 @@ class _Builder:
         self.logged = logged
         self.wire = WireGraph.FromString(logged.graph_def)
         self.functions = {function.signature.name: function for function in self.wire.library.function}
-        self.attributes = AttributeCache()
+        self.attributes = AttributeCache(self._output_names)
         self.bodies: dict[str, Body] = {}
         self.unbuilt: list[Body] = []
         self.callees: dict[Node, dict[str, Body]] = {}
@@ -53,12 +54,15 @@ class _Builder:
         self._finish(top, self._add_nodes(top, self.wire.node))
         while self.unbuilt:
             self._build_function(self.unbuilt.pop())
-        self._check_nesting(top)
         graph = Graph(
             self.logged, top, self.bodies, self.callees, count, frozenset(self.ops), self.by_function
         )
         check_wiring(graph)
         return graph
+
+    def _output_names(self, op: str) -> tuple[str, ...] | None:
+        function = self.functions.get(op)
+        return None if function is None else tuple(output.name for output in function.signature.output_arg)
 
     def _build_function(self, body: Body) -> None:
         function = self.functions[body.id]
@@ -145,17 +149,6 @@ class _Builder:
             self.unbuilt.append(self.bodies[name])
         return self.bodies[name]
 
-    def _check_nesting(self, top: Body) -> None:
-        called: dict[Body, list[Body]] = {body: [] for body in self.bodies.values()}
-        for node, callees in self.callees.items():
-            called[node.body] += callees.values()
-        depths: dict[Body, int] = {}
-        recursive = "the function {0.id!r} calls itself, which XLA cannot compile".format
-        for body in dependencies_first([top], called.__getitem__, recursive):
-            depths[body] = max((depths[callee] + 1 for callee in called[body]), default=0)
-        if depths[top] > MAX_NESTING:
-            raise MalformedGraph(f"calls, branches and loops are nested more than {MAX_NESTING} deep")
-
 
 def _role_order(entry: tuple[str, str]) -> tuple[bool, str]:
     """Puts "then_branch" before "else_branch", and keeps a list of branches in its order."""
@@ -171,7 +164,7 @@ def _resolve(edge: str, by_name: dict[str, Node], reader: str) -> Edge:
         raise MalformedGraph(f"{reader} reads from {name!r}, which the graph lacks")
     if not index.isdecimal():
         output, index = rest, "0"
-    if len(index) > len(str(MAX_PORTS)):
+    if len(index) > len(str(MAX_OUTPUTS)):
         raise MalformedGraph(f"{reader} reads from {edge!r}, which the graph lacks")
     return source, int(index) + (first_port(source, output) if output else 0)
 

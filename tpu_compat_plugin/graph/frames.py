@@ -9,7 +9,8 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 
 from tpu_compat_plugin.graph.attributes import DType
-from tpu_compat_plugin.graph.model import Body, Edge, MalformedGraph, Node
+from tpu_compat_plugin.graph.malformed import MalformedGraph
+from tpu_compat_plugin.graph.model import Body, Edge, Node
 from tpu_compat_plugin.graph.ordering import BACK_EDGE_OPS, is_back_edge, sort_nodes
 from tpu_compat_plugin.graph.ports import output_dtype
 from tpu_compat_plugin.limits import MAX_NESTING

@@ -16,10 +16,6 @@ BRANCH_OPS = frozenset({"If", "StatelessIf", "XlaIf", "Case", "StatelessCase"})
 CALL_OPS = frozenset({"PartitionedCall", "StatefulPartitionedCall", "TPUPartitionedCall"})
 
 
-class MalformedGraph(Exception):
-    """Something that no TensorFlow would have written. The message is the cause."""
-
-
 class Node:
     """One op. Input `i` is output `port(i)` of `inputs[i]`."""
 

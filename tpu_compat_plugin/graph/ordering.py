@@ -5,7 +5,8 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Iterator
 from typing import TypeVar
 
-from tpu_compat_plugin.graph.model import MalformedGraph, Node
+from tpu_compat_plugin.graph.malformed import MalformedGraph
+from tpu_compat_plugin.graph.model import Node
 
 T = TypeVar("T")
 BACK_EDGE_OPS = frozenset({"NextIteration", "RefNextIteration"})
@@ -43,7 +44,7 @@ def sort_nodes(nodes: list[Node]) -> list[Node]:
     return dependencies_first(
         nodes,
         lambda node: [source for source in (*node.inputs, *node.controls) if not is_back_edge(source, node)],
-        lambda node: f"node {node.name!r} depends on itself",
+        lambda node: f"node {node.name!r} is part of a cycle: it depends on itself",
     )
 
 

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 
-from tpu_compat_plugin.graph.model import MalformedGraph, Node
+from tpu_compat_plugin.graph.attributes import OUTPUT_NAMES
+from tpu_compat_plugin.graph.malformed import MalformedGraph
+from tpu_compat_plugin.graph.model import Node
+from tpu_compat_plugin.limits import MAX_OUTPUTS
 from tpu_compat_plugin.targets import Argument, op_signature
-
-# Far above any real op; a larger count would cost memory that the file never paid for.
-MAX_PORTS = 100_000
 
 
 def _dtypes(node: Node, argument: Argument) -> Sequence[int]:
@@ -18,7 +18,7 @@ def _dtypes(node: Node, argument: Argument) -> Sequence[int]:
             raise MalformedGraph(f"node {node.name!r} has a bad attribute {argument.type_list_attr!r}")
         return [dtype if isinstance(dtype, int) else 0 for dtype in listed]
     count = node.attrs.get(argument.number_attr, 1)
-    if not isinstance(count, int) or not 0 <= count <= max(MAX_PORTS, len(node.inputs)):
+    if not isinstance(count, int) or not 0 <= count <= max(MAX_OUTPUTS, len(node.inputs)):
         raise MalformedGraph(f"node {node.name!r} has a bad attribute {argument.number_attr!r}")
     dtype = argument.dtype or node.attrs.get(argument.type_attr, 0)
     return [dtype if isinstance(dtype, int) else 0] * count
@@ -50,6 +50,8 @@ def output_dtype(node: Node, port: int) -> int:
 
 def first_port(node: Node, output_name: str) -> int:
     """Where the outputs of this name start; 0 for an op or a name that the tables lack."""
+    if output_name in node.attrs.get(OUTPUT_NAMES, ()):
+        return int(node.attrs[OUTPUT_NAMES].index(output_name))
     signature = op_signature(node.op)
     port = 0
     for argument in signature.outputs if signature else ():

@@ -9,7 +9,8 @@ from tpu_compat_plugin.analysis import Analysis
 from tpu_compat_plugin.errors import InputError
 from tpu_compat_plugin.graph.build import build_graph
 from tpu_compat_plugin.graph.logged import LoggedGraph
-from tpu_compat_plugin.graph.model import Graph, MalformedGraph
+from tpu_compat_plugin.graph.malformed import MalformedGraph
+from tpu_compat_plugin.graph.model import Graph
 from tpu_compat_plugin.report.model import GraphReport, Verdict
 from tpu_compat_plugin.rules import RULES
 from tpu_compat_plugin.rules.finding import SEVERITIES, Finding
@@ -64,7 +65,7 @@ def _assumptions(analysis: Analysis) -> tuple[str, ...]:
     if analysis.retraced:
         assumed.append(
             "The graph was traced outside XLA. It is not blamed for what tracing it for the target would change: "
-            "the missing bounds of `for` loops, and the optionals in the gradients of branches."
+            "the missing bounds of `for` loops and of TF1 gradient stacks, and the optionals in the gradients of branches."
         )
     if logged.exported:
         assumed.append(

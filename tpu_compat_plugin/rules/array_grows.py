@@ -76,7 +76,7 @@ def check(analysis: Analysis) -> Iterator[Finding]:
 def _finding(
     analysis: Analysis, array: Node, overflow: tuple[bool, Node, int] | None, stops: list[Link]
 ) -> Finding:
-    certain, chain = True, stops[:4]
+    certain, chain = True, stops[:1]
     message = (
         f"A TensorArray {'has `dynamic_size=True`' if array.op == 'TensorArrayV3' else 'of size 0 is read'}."
     )
@@ -95,6 +95,7 @@ def _finding(
         fix=_FIX,
         blocks=bool(stops),
         chain=chain,
+        consequences=stops[1:],
     )
 
 

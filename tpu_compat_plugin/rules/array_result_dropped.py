@@ -37,12 +37,11 @@ def check(analysis: Analysis) -> Iterator[Finding]:
     reads = {creator(analysis, node): node for node in analysis.graph.nodes() if node.op in READ_OPS}
     problems: dict[Node | None, list[Problem]] = {}
     for problem in empty_reads(analysis):
-        problems.setdefault(problem.value and problem.value.array.creator, []).append(problem)
+        problems.setdefault(problem.value.array.creator if problem.value else None, []).append(problem)
     for node, array in dropped:
         method, empty = _method(node), problems.get(array, [])
-        readers = [problem.node for problem in empty[:4]] or (
-            [reads[array]] if array and array in reads else []
-        )
+        readers = [problem.node for problem in empty] or ([reads[array]] if array and array in reads else [])
+        links = [(reader, "reads the array without these elements") for reader in readers]
         yield make_finding(
             analysis,
             RULE.id,
@@ -53,8 +52,8 @@ def check(analysis: Analysis) -> Iterator[Finding]:
             'fails with "Could not read from TensorArray" or "TensorList is not initialized".',
             fix=f"Keep the result: `array = array.{method}(...)`. In a loop, return that new array from the body.",
             blocks=any(problem.kind is Kind.ARRAY_UNALLOCATED for problem in empty),
-            chain=[(node, "returns a new array, which nothing uses")]
-            + [(reader, "reads the array without these elements") for reader in readers],
+            chain=[(node, "returns a new array, which nothing uses"), *links[:1]],
+            consequences=links[1:],
         )
     # In TF1 a read that nothing consumes may be what the session fetches.
     suspects = escaping | {

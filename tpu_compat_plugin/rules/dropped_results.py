@@ -29,13 +29,12 @@ def creator(analysis: Analysis, node: Node) -> Node | None:
 
 def unused(analysis: Analysis, ops: frozenset[str]) -> list[Node]:
     """Nodes of these ops that nothing consumes, outside gradients, which leave many such behind."""
-    placement = analysis.placement
     if analysis.graph.ops.isdisjoint(ops):
         return []
     return [
         node
         for body in analysis.graph.bodies.values()
-        if any(node.op in ops for node in body.nodes) and not placement.compiled.isdisjoint(body.nodes)
+        if any(node.op in ops for node in body.nodes)
         for node in unconsumed(body)
         if node.op in ops and "gradient" not in node.name and node not in analysis.results
     ]

@@ -60,7 +60,8 @@ def check(analysis: Analysis) -> Iterator[Finding]:
             why="XLA only knows an upper bound for such a size. Most ops accept that; this one does not.",
             fix=_FIXES.get("StridedSlice" if origin.op == "Slice" else origin.op, _MASK),
             blocks=True,
-            chain=chain + [(other.node, refusal_text(other)) for other in others[:3]],
+            chain=chain,
+            consequences=[(other.node, refusal_text(other)) for other in others],
         )
 
 

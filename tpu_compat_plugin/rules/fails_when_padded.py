@@ -9,7 +9,7 @@ from tpu_compat_plugin.rules.dynamic_dimension import dynamic_chain, refusal_tex
 from tpu_compat_plugin.rules.finding import Finding
 from tpu_compat_plugin.rules.findings import make_finding
 from tpu_compat_plugin.rules.rule import Example, Rule
-from tpu_compat_plugin.rules.wording import op_text, sentence
+from tpu_compat_plugin.rules.wording import input_label, op_text, sentence
 
 
 def _will_be_padded(analysis: Analysis) -> bool:
@@ -31,7 +31,7 @@ def check(analysis: Analysis) -> Iterator[Finding]:
             "error" if _will_be_padded(analysis) else "warning",
             problem.node,
             message=sentence(
-                f"{op_text(problem.node)} {refusal_text(problem)} once the unknown dimension of `{source.name}` "
+                f"{op_text(problem.node)} {refusal_text(problem)} once the unknown dimension of `{input_label(analysis, source)}` "
                 "is padded."
             ),
             why="`TPUStrategy` pads an input dimension that is `None`, such as the size of a last, smaller "

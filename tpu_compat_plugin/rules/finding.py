@@ -21,6 +21,8 @@ class Step:
     op: str
     note: str
     source: SourceLine | None = None
+    # True for a further node that fails for the same cause. These follow the one where the compiler stops.
+    consequence: bool = False
 
 
 @dataclass(frozen=True)
@@ -48,3 +50,8 @@ class Finding:
     # Every node that repeats this cause, the finding's own first.
     occurrences: tuple[Place, ...] = ()
     loop_variables: tuple[LoopVariable, ...] = ()
+
+    @property
+    def stop(self) -> Step | None:
+        """Where the compiler stops, if that is not at the cause."""
+        return next((step for step in reversed(self.chain) if not step.consequence), None)

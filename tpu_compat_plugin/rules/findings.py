@@ -17,11 +17,14 @@ _NO_ORIGIN = Origin()
 _NUMBERING = re.compile(r"_\d+$")
 # A chain that is longer loses its middle.
 _LONGEST_CHAIN = 7
-_MOST_OTHER_STOPS = 4
+_MOST_CONSEQUENCES = 24
 
 
 def origin_of(analysis: Analysis, node: Node) -> Origin:
-    return analysis.graph.logged.origins(node.place) or _NO_ORIGIN
+    body = analysis.graph.callees.get(node, {}).get("body")
+    # A TF1 loop has no node of its own in the file.
+    known = body.arguments[0] if body and body.predicate else node
+    return analysis.graph.logged.origins(known.place) or _NO_ORIGIN
 
 
 def make_finding(
@@ -36,6 +39,7 @@ def make_finding(
     fix_code: str | None = None,
     blocks: bool = False,
     chain: Sequence[Link] = (),
+    consequences: Sequence[Link] = (),
     occurrences: Iterable[Node] = (),
     loop_variables: tuple[LoopVariable, ...] = (),
 ) -> Finding:
@@ -60,13 +64,25 @@ def make_finding(
         source=origin.user,
         library_source=origin.library,
         layer=origin.layer,
-        chain=tuple(
-            Step(link.name, link.body.function, link.op, note, origin_of(analysis, link).user)
-            for link, note in links
+        chain=_with_consequences(
+            [_step(analysis, *link) for link in links],
+            [_step(analysis, *link) for link in consequences[:_MOST_CONSEQUENCES]],
         ),
         occurrences=tuple(dict.fromkeys(other.place for other in (node, *occurrences))),
         loop_variables=loop_variables,
     )
+
+
+def _step(analysis: Analysis, node: Node, note: str) -> Step:
+    return Step(node.name, node.body.function, node.op, note, origin_of(analysis, node).user)
+
+
+def _with_consequences(chain: Sequence[Step], others: Iterable[Step]) -> tuple[Step, ...]:
+    steps = {(step.node, step.function): step for step in chain}
+    for step in others:
+        if len(steps) < _LONGEST_CHAIN + _MOST_CONSEQUENCES and (step.node, step.function) not in steps:
+            steps[step.node, step.function] = replace(step, consequence=True)
+    return tuple(steps.values())
 
 
 def _without_repeats(chain: Sequence[Link]) -> list[Link]:
@@ -105,7 +121,7 @@ def merge_repeats(findings: Iterable[Finding]) -> list[Finding]:
 def _mistake(finding: Finding) -> Hashable:
     # Without source lines, the name that the API gave the node is the best sign of the line that made it.
     where = (finding.source, finding.library_source) if finding.source else _stem(finding.node)
-    stop = finding.chain[-1].op if finding.chain and not finding.source else None
+    stop = finding.stop.op if finding.stop and not finding.source else None
     return finding.rule, finding.severity, finding.op, finding.why, where, stop
 
 
@@ -118,16 +134,12 @@ def _merged(group: list[Finding]) -> Finding:
     if len(group) == 1:
         return first
     occurrences = dict.fromkeys(place for finding in group for place in finding.occurrences)
-    shown = {(step.node, step.function) for step in first.chain}.union(occurrences)
-    stops = {(last.node, last.function): last for finding in group[1:] for last in finding.chain[-1:]}
-    others = [
-        replace(step, note="stops here too, for the same reason")
-        for key, step in stops.items()
-        if key not in shown
-    ]
-    return replace(
-        first,
-        blocks=any(finding.blocks for finding in group),
-        occurrences=tuple(occurrences),
-        chain=(*first.chain, *others) if len(others) <= _MOST_OTHER_STOPS else first.chain,
+    stops = (
+        step for finding in group[1:] for step in finding.chain if step.consequence or step is finding.stop
     )
+    others = (step for step in stops if (step.node, step.function) not in occurrences)
+    chain = _with_consequences(first.chain, others)
+    if chain and not first.chain:
+        chain = (Step(first.node, first.function, first.op, "is the first of them", first.source), *chain)
+    blocks = any(finding.blocks for finding in group)
+    return replace(first, blocks=blocks, occurrences=tuple(occurrences), chain=chain)

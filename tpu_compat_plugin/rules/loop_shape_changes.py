@@ -9,6 +9,7 @@ from tpu_compat_plugin.analysis.sizes import Size, basis_of
 from tpu_compat_plugin.analysis.status import variable_name
 from tpu_compat_plugin.analysis.trail import follow
 from tpu_compat_plugin.analysis.values import Shape, Value, shape_text
+from tpu_compat_plugin.graph.model import Node
 from tpu_compat_plugin.rules.finding import Finding
 from tpu_compat_plugin.rules.findings import make_finding
 from tpu_compat_plugin.rules.rule import Example, Rule
@@ -21,6 +22,18 @@ _WHY = (
 _WHY_REFUSED = (
     "TensorFlow refuses a loop variable whose shape is less known after one iteration than before it."
 )
+_GROWING_OPS = ("ConcatV2", "Pad", "PadV2")
+# Ops through which a body reads all of a variable, as attention reads its cache.
+_READING_OPS = frozenset({"MatMul", "BatchMatMulV2", "Einsum"})
+CACHE_EXAMPLE = """\
+cache = tf.zeros([2, 3, 4])  # [batch, max_length, width], before the loop
+positions = tf.range(3)
+for i in tf.range(3):
+    cache = tf.where(positions[:, None] == i, x[:, None], cache)  # in place of tf.concat
+    scores = tf.einsum("bw,btw->bt", x, cache)
+    scores = tf.where(positions <= i, scores, -1e9)  # hide the unwritten steps
+    x = tf.einsum("bt,btw->bw", tf.nn.softmax(scores), cache) + 1
+"""
 _BUFFER = """\
 steps = tf.TensorArray(tf.float32, size=3, element_shape=[4])  # the full length, before the loop
 for i in tf.range(3):
@@ -46,7 +59,9 @@ def _trail(problem: Problem) -> list[Value]:
 
     def has_wrong_shape(current: Value, source: Value) -> bool:
         shape = carried_shape(source)
-        if source is problem.value or not source.node or source.node.body is problem.node.body:
+        if problem.value in current.inputs or not source.node or source.node.body is problem.node.body:
+            return False
+        if current.node and current.node.op in _GROWING_OPS and before in map(carried_shape, current.inputs):
             return False
         if shape is None or after is None or len(shape) != len(after):
             return shape is after
@@ -55,7 +70,7 @@ def _trail(problem: Problem) -> list[Value]:
     return follow(problem.other, has_wrong_shape)
 
 
-def _fix(problem: Problem, name: str) -> tuple[str, str | None]:
+def _fix(problem: Problem, name: str, cause: Node) -> tuple[str, str | None]:
     assert problem.value and problem.other
     before, after = carried_shape(problem.value), carried_shape(problem.other)
     axes = _changed_axes(before, after)
@@ -75,15 +90,21 @@ def _fix(problem: Problem, name: str) -> tuple[str, str | None]:
             f"Keep `{name}` at its full size, and index or mask the part that is left in each iteration.",
             None,
         )
-    if before[axis] == 1 and _trail(problem)[0].node.op not in ("ConcatV2", "Pad", "PadV2"):  # type: ignore[union-attr]
+    if before[axis] == 1 and cause.op not in _GROWING_OPS:
         return (
             f"Start `{name}` with the shape that it gets: `tf.broadcast_to(..., {shape_text(after)})`.",
             None,
         )
+    reserve = (
+        f"Give `{name}` its full length along axis {axis} before the loop, and write one step at a time."
+    )
+    if any(node.op in _READING_OPS and cause in node.inputs for node in cause.body.nodes):
+        return (
+            f"{reserve} Unwritten steps are zeros, so mask them where the body reads `{name}`.",
+            CACHE_EXAMPLE,
+        )
     return (
-        f"Give `{name}` its full length along axis {axis} before the loop, and write one step at a time: to a "
-        "`tf.TensorArray` of fixed size or, if the body reads it as attention reads a cache, into a tensor of "
-        "zeros with `tf.where(positions == i, new, old)`. Unwritten steps are zeros, so mask them.",
+        f"{reserve} Unwritten steps are zeros, so keep the true length, and write any initial part too.",
         _BUFFER,
     )
 
@@ -96,14 +117,16 @@ def _is_lost(old: int, new: int) -> bool:
 
 
 def check(analysis: Analysis) -> Iterator[Finding]:
+    raised = {failure.place for failure in analysis.graph.logged.failures if failure.shape_change}
     for problem in analysis.problems(Kind.LOOP_SHAPE, Kind.LOOP_REFUSED):
         loop = analysis.loop(problem.node)
         assert loop and problem.value and problem.other
         name, trail = variable_name(analysis, loop, problem.index), _trail(problem)
         cause = trail[0].node or problem.node
         enters, leaves = contents_text(problem.value), contents_text(problem.other)
-        certain = problem.certainty is Certainty.ALWAYS
-        fix, code = _fix(problem, name)
+        refused = problem.kind is Kind.LOOP_REFUSED or problem.node.place in raised
+        certain = refused or problem.certainty is Certainty.ALWAYS
+        fix, code = _fix(problem, name, cause)
         yield make_finding(
             analysis,
             RULE.id,
@@ -111,7 +134,7 @@ def check(analysis: Analysis) -> Iterator[Finding]:
             cause,
             message=f"The loop variable `{name}` enters the loop as {enters} and comes back from {op_text(cause)} as "
             f"{leaves}{'.' if certain else ', which differs for some input sizes.'}",
-            why=_WHY_REFUSED if problem.kind is Kind.LOOP_REFUSED else _WHY,
+            why=_WHY_REFUSED if refused and "set_shape" in fix else _WHY,
             fix=fix,
             fix_code=code,
             blocks=certain,

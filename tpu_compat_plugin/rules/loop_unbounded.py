@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from tpu_compat_plugin.analysis import Analysis
 from tpu_compat_plugin.analysis.loops import Loop
+from tpu_compat_plugin.analysis.ops.arrays import STACK_OPS
 from tpu_compat_plugin.analysis.problems import Kind, Problem
 from tpu_compat_plugin.analysis.values import Array
 from tpu_compat_plugin.graph.model import Node
@@ -11,9 +12,6 @@ from tpu_compat_plugin.rules.finding import Finding
 from tpu_compat_plugin.rules.findings import Link, make_finding
 from tpu_compat_plugin.rules.rule import Example, Rule
 from tpu_compat_plugin.rules.run_time_values import cause_of
-
-# What keeps a loop's intermediate values for its gradient.
-STACK_OPS = frozenset({"EmptyTensorList", "StackV2"})
 
 
 def _loops_by_stack(analysis: Analysis) -> dict[Node, Loop]:
@@ -62,7 +60,7 @@ def _finding(analysis: Analysis, loop: Node, problems: list[Problem]) -> Finding
         "The loop may still end sooner.",
         blocks=True,
         chain=[*chain, (problem.node, "keeps a value of each iteration, and needs a fixed size")],
-        occurrences=[other.node for other in problems[1:]],
+        consequences=[(other.node, "needs a fixed size too") for other in problems[1:]],
     )
 
 

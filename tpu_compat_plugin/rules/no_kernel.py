@@ -1,34 +1,49 @@
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator
 
 from tpu_compat_plugin.advice import advice_for
 from tpu_compat_plugin.analysis import Analysis
 from tpu_compat_plugin.analysis.kernels import Lack
 from tpu_compat_plugin.rules.finding import Finding
-from tpu_compat_plugin.rules.findings import make_finding
-from tpu_compat_plugin.rules.refusals import refusals
+from tpu_compat_plugin.rules.findings import make_finding, origin_of
+from tpu_compat_plugin.rules.refusals import Refusal, refusals
 from tpu_compat_plugin.rules.rule import Example, Rule
 from tpu_compat_plugin.rules.wording import device
+
+
+def _maker(analysis: Analysis, refusal: Refusal, apis: tuple[str, ...]) -> str | None:
+    """The layer or function that made the op, if the graph shows which."""
+    origin = origin_of(analysis, refusal.node)
+    if origin.layer:
+        return f"the `{origin.layer.class_name}` layer"
+    candidates = [*apis, *(api for node in refusal.followers for api in advice_for(node.op).apis)]
+    written = (origin.user and origin.user.text) or ""
+    called = (api for api in candidates if re.search(rf"\b{re.escape(api.rpartition('.')[2])}\(", written))
+    api = next(called, apis[0] if len(apis) == 1 else None)
+    return api and f"`{api}`"
 
 
 def check(analysis: Analysis) -> Iterator[Finding]:
     for refusal in refusals(analysis, Lack.KERNEL):
         op, advice = refusal.node.op, advice_for(refusal.node.op)
         where = "CPU" if refusal.on_host else device(analysis)
-        makers = " or ".join(f"`{api}`" for api in advice.apis[:3])
+        maker = _maker(analysis, refusal, advice.apis)
+        why = f"TensorFlow {analysis.target.tf_version} has no {where} kernel (implementation) for this op."
+        if not maker and advice.apis:
+            why += f" It is made by {' or '.join(f'`{api}`' for api in advice.apis[:4])}."
         yield make_finding(
             analysis,
             RULE.id,
             refusal.severity,
             refusal.node,
-            message=f"`{op}`{f', made by {makers},' if makers else ''} cannot run on the {where}.",
-            why=refusal.explained(
-                f"TensorFlow {analysis.target.tf_version} has no {where} kernel (implementation) for this op."
-            ),
+            message=f"`{op}`{f', made by {maker},' if maker else ''} cannot run on the {where}.",
+            why=refusal.explained(why),
             fix=advice.fix,
             fix_code=advice.fix_code,
             blocks=refusal.blocks,
+            consequences=refusal.consequences,
             chain=refusal.chain(f"has no {where} kernel"),
         )
 

@@ -1,14 +1,13 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import replace
 
 from tpu_compat_plugin.analysis import Analysis
+from tpu_compat_plugin.analysis.ops.arrays import STACK_OPS
 from tpu_compat_plugin.analysis.problems import Kind, Problem
 from tpu_compat_plugin.graph.model import Node
 from tpu_compat_plugin.rules.finding import Finding
 from tpu_compat_plugin.rules.findings import make_finding
-from tpu_compat_plugin.rules.loop_unbounded import STACK_OPS
 from tpu_compat_plugin.rules.rule import Example, Rule
 from tpu_compat_plugin.rules.run_time_values import Cause, cause_of
 from tpu_compat_plugin.rules.size_fixes import size_fix
@@ -46,7 +45,7 @@ def _finding(analysis: Analysis, group: list[tuple[Problem, Cause]]) -> Finding:
     stops = [
         (other.node, f"needs its {input_name(other.node, other.index)} at compile time") for other, _ in group
     ]
-    finding = make_finding(
+    return make_finding(
         analysis,
         RULE.id,
         "error" if blocks else "warning",
@@ -58,9 +57,9 @@ def _finding(analysis: Analysis, group: list[tuple[Problem, Cause]]) -> Finding:
         fix=fix,
         fix_code=code,
         blocks=blocks,
-        chain=[*cause.chain[:2], *cause.chain[2:][-1:], *stops[:4]],
+        chain=[*cause.chain[:2], *cause.chain[2:][-1:], stops[0]],
+        consequences=stops[1:],
     )
-    return replace(finding, occurrences=(*finding.occurrences, *(node.place for node, _ in stops[4:])))
 
 
 RULE = Rule(

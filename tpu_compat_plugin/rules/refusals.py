@@ -18,7 +18,6 @@ TPU_ONLY_OPS = re.compile(
     r"_?(.*TPU.*|CrossReplicaSum|AllToAll|CollectivePermute|Infeed.*|Outfeed.*|XlaSparse.*)"
 )
 _HANDLES = ("string", "variant", "resource")
-_MOST_FOLLOWERS = 6
 
 
 @dataclass
@@ -40,10 +39,13 @@ class Refusal:
         return not self.skipped_by and not self.on_host
 
     def chain(self, note: str) -> list[Link]:
-        links = [(node, "is refused too, as a consequence") for node in self.followers[:_MOST_FOLLOWERS]]
         if self.skipped_by:
-            links.append((self.skipped_by, "never takes this branch"))
-        return [(self.node, note), *links] if links else []
+            return [(self.skipped_by, "never takes this branch"), (self.node, note)]
+        return [(self.node, note)] if self.followers else []
+
+    @property
+    def consequences(self) -> list[Link]:
+        return [(node, "is refused too, because of it") for node in self.followers]
 
     def explained(self, why: str) -> str:
         if self.skipped_by:
@@ -123,7 +125,7 @@ def _on_host(analysis: Analysis) -> list[Refusal]:
     # Beside a GPU, what is not compiled may run there.
     if not analysis.placement.host or analysis.target.name == "xla-gpu":
         return []
-    gaps = ((node, analysis.host_kernels.gap(node)) for node in analysis.placement.host)
+    gaps = ((node, analysis.kernels.on_host.gap(node)) for node in analysis.placement.host)
     return [
         Refusal(node, gap, on_host=True)
         for node, gap in sorted(((node, gap) for node, gap in gaps if gap), key=lambda pair: pair[0].name)

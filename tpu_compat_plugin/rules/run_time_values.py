@@ -11,7 +11,7 @@ from tpu_compat_plugin.analysis.trail import dynamic_trail, follow
 from tpu_compat_plugin.analysis.values import BOUNDED, Value
 from tpu_compat_plugin.graph.model import ARGUMENT, BRANCH_OPS, LOOP_OPS, Node
 from tpu_compat_plugin.rules.findings import Link
-from tpu_compat_plugin.rules.wording import op_text
+from tpu_compat_plugin.rules.wording import input_label, op_text
 
 # These only carry a size along; the op before them is where data became a size.
 _CARRYING_OPS = frozenset({
@@ -51,13 +51,15 @@ def cause_of(analysis: Analysis, value: Value, stop: Node) -> Cause:
             (root.node, "XLA infers no bound through this op"),
         ]
         return Cause(root.node, text, start + links, lost_bound=True)
-    text = _source_text(root.node)
+    text = _source_text(analysis, root)
     if first is root:
         start = [(root.node, "is only known at run time")]
         is_input = root.node.op in INPUT_OPS or root.node.op == "Enter"
         return Cause(stop if is_input else root.node, text, start + links)
     start = [(root.node, "is only known at run time"), (first.node, "computes a size from it")]
-    return Cause(first.node, f"{op_text(first.node)} of {text}", start + links)
+    # One call, such as `tf.sequence_mask`, can both compute the size and need it.
+    text = text if op_text(first.node) == op_text(stop) else f"{op_text(first.node)} of {text}"
+    return Cause(first.node, text, start + links)
 
 
 def _is_source(value: Value) -> bool:
@@ -75,13 +77,15 @@ def _lost_bound(value: Value) -> Value | None:
     return next((source for source in value.inputs if source.known == BOUNDED), None)
 
 
-def _source_text(node: Node) -> str:
+def _source_text(analysis: Analysis, value: Value) -> str:
+    node = value.node
+    assert node
     if node.op in (ARGUMENT, "Enter") and node.body.id:
         return "a loop variable, which changes from one iteration to the next"
     if node.op in ("ReadVariableOp", "VariableV2", "Variable"):
         return "the value of a variable"
     if node.op in INPUT_OPS:
-        return f"the values in the input `{node.name}`"
+        return f"the values in the input `{input_label(analysis, node, value)}`"
     if node.op in LOOP_OPS:
         return f"the result of the loop `{node.name}`"
     if node.op in BRANCH_OPS:

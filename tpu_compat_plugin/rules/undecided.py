@@ -27,7 +27,8 @@ def check(analysis: Analysis) -> Iterator[Finding]:
             fix="A custom op compiles only if its library registers an XLA kernel, and few do. Rewrite it with "
             f"built-in ops, or move it into the `tf.data` pipeline. {_ASK}",
         )
-    for problem in analysis.problems(Kind.UNDECIDED):
+    # A loop that tracing gave up on has its own finding.
+    for problem in [] if analysis.graph.logged.failures else analysis.problems(Kind.UNDECIDED):
         if problem.value and problem.other:
             message = (
                 f"Could not tell whether variable {problem.index} of the loop `{problem.node.name}` keeps its shape: "

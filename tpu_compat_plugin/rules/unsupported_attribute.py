@@ -26,6 +26,7 @@ def check(analysis: Analysis) -> Iterator[Finding]:
             fix=refused.fix,
             fix_code=refused.fix_code,
             blocks=refusal.blocks,
+            consequences=refusal.consequences,
             chain=refusal.chain(f"has `{setting}`"),
         )
 

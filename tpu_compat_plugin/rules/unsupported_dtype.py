@@ -2,6 +2,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
+from tpu_compat_plugin.advice import specific_advice
 from tpu_compat_plugin.analysis import Analysis
 from tpu_compat_plugin.analysis.defaults import INPUT_OPS
 from tpu_compat_plugin.analysis.kernels import Lack, dtypes_text
@@ -9,7 +10,7 @@ from tpu_compat_plugin.rules.finding import Finding
 from tpu_compat_plugin.rules.findings import make_finding
 from tpu_compat_plugin.rules.refusals import Refusal, refusals
 from tpu_compat_plugin.rules.rule import Example, Rule
-from tpu_compat_plugin.rules.wording import device, op_text, sentence
+from tpu_compat_plugin.rules.wording import device, input_label, op_text, sentence
 from tpu_compat_plugin.targets import dtype_name
 
 # The dtypes to cast to, nearest first, by how a dtype's name starts.
@@ -50,9 +51,14 @@ def check(analysis: Analysis) -> Iterator[Finding]:
         node, dtype = refusal.node, dtype_name(refusal.gap.dtype)
         where = "CPU" if refusal.on_host else device(analysis)
         if node.op in INPUT_OPS:
-            message = f"The input `{node.name}` is {dtype}, which cannot be sent to the {where}."
+            message = (
+                f"The input `{input_label(analysis, node)}` is {dtype}, which cannot be sent to the {where}."
+            )
         else:
             message = f"{sentence(op_text(node))} does not take {dtype} on the {where}."
+        # Advice for the op that reads the strings is more use than advice for strings.
+        readers = refusal.followers if dtype == "string" else []
+        advice = next(filter(None, (specific_advice().get(reader.op) for reader in readers)), None)
         yield make_finding(
             analysis,
             RULE.id,
@@ -62,8 +68,10 @@ def check(analysis: Analysis) -> Iterator[Finding]:
             why=refusal.explained(
                 f"The {where} takes only {dtypes_text(refusal.gap.allowed)} here, not {dtype}."
             ),
-            fix=_fix(refusal),
+            fix=advice.fix if advice else _fix(refusal),
+            fix_code=advice.fix_code if advice else None,
             blocks=refusal.blocks,
+            consequences=refusal.consequences,
             chain=refusal.chain(f"is the first op to use {dtype}"),
         )
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable
 
 from tpu_compat_plugin.analysis import Analysis
+from tpu_compat_plugin.analysis.placement import PIPELINE_SCOPE
 from tpu_compat_plugin.analysis.status import DEVICE_NAMES
 from tpu_compat_plugin.analysis.values import Array, Value, shape_text
 from tpu_compat_plugin.graph.model import Node
@@ -48,7 +49,16 @@ def api_of(node: Node) -> str | None:
 
 def op_text(node: Node) -> str:
     api = api_of(node)
-    return f"`{api}`" if api else "a slice" if node.op == "StridedSlice" else f"`{node.op}`"
+    return "a slice" if node.op == "StridedSlice" else f"`{api or node.op}`"
+
+
+def input_label(analysis: Analysis, node: Node, value: Value | None = None) -> str:
+    """The user's name for an input. A captured dataset's components are named by the nodes that read them."""
+    if not node.name.startswith(PIPELINE_SCOPE):
+        return node.name
+    readers = (reader for reader in node.body.nodes if reader.op == "Identity" and reader.inputs[0] is node)
+    named = (reader.name for reader in readers if value is None or analysis.value(reader) is value)
+    return next(named, node.name)
 
 
 def sentence(text: str) -> str:
@@ -62,10 +72,12 @@ def input_name(node: Node, index: int) -> str:
 
 def contents_text(value: Value) -> str:
     if not isinstance(value.content, Array):
-        return shape_text(value.shape)
+        return f"`{shape_text(value.shape)}`"
     array = value.content
     return (
-        f"an array of {array.size} x {shape_text(array.element)}" if array.allocated else "an unwritten array"
+        f"an array of {array.size} x `{shape_text(array.element)}`"
+        if array.allocated
+        else "an unwritten array"
     )
 
 

@@ -8,7 +8,7 @@ from __future__ import annotations
 from tpu_compat_plugin.analysis.ops.call import Call, Result, defines
 from tpu_compat_plugin.analysis.ops.metadata import shape_value, sizes_value
 from tpu_compat_plugin.analysis.problems import Kind
-from tpu_compat_plugin.analysis.sizes import basis_of, guess
+from tpu_compat_plugin.analysis.sizes import basis_of, guess, is_dynamic
 from tpu_compat_plugin.analysis.values import BOUNDED, Array, Dims, Shape, Undetermined, Value, shape_text
 from tpu_compat_plugin.targets import dtype_name
 
@@ -20,6 +20,8 @@ READ_OPS = frozenset({
     "TensorListGetItem", "TensorListGather", "TensorListStack", "TensorListConcatV2",
     "TensorArrayReadV3", "TensorArrayGatherV3", "TensorArrayConcatV3",
 })  # fmt: skip
+# What keeps a loop's intermediate values for its gradient. The last input of each is its size.
+STACK_OPS = frozenset({"EmptyTensorList", "StackV2"})
 
 
 def _holding(array: Array) -> Value:
@@ -80,6 +82,8 @@ def _written(call: Call, holder: Value, item: Value, shape: Shape) -> Value:
         detail = f"writes an element of shape {shape_text(shape)} to an array of {shape_text(array.element)}"
         sizes = differing if len(shape) == len(array.element) else []
         call.misfit(detail, *sizes, kind=Kind.ARRAY_SHAPES, value=item, other=holder)
+    elif shape is not None and array.element is not None and any(map(is_dynamic, shape)):
+        array = array._replace(element=tuple(map(call.same_size, array.element, shape)))
     return _holding(array._replace(written=True))
 
 

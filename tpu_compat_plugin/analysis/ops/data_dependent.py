@@ -30,7 +30,7 @@ def where(call: Call, condition: Value) -> Result:
 def unique(call: Call, x: Value, *given: Value) -> Result:
     listed = given[0].integers() if given else ()
     axis = axis_of(listed[0], len(x.dims)) if listed else 0
-    return [replaced(x.dims, axis, _found_count(call, x, x.dims[axis])), (x.dims[axis],)]
+    return [replaced(x.dims, axis, _found_count(call, x, x.dims[axis])), (as_static(x.dims[axis]),)]
 
 
 @defines("DynamicPartition", watched=True)

@@ -2,24 +2,48 @@
 
 from __future__ import annotations
 
+import re
 from functools import partial, reduce
 from typing import Any
 
 from tpu_compat_plugin.analysis.ops.call import Call, Result, defines, dynamic_like, is_small, take, tracks
 from tpu_compat_plugin.analysis.ops.scalars import OPERATIONS, apply, cast, latest, to_float32, without_bound
-from tpu_compat_plugin.analysis.sizes import is_bounded, is_guess, smaller
-from tpu_compat_plugin.analysis.values import BOUNDED, Dims, Late, Undetermined, Value
+from tpu_compat_plugin.analysis.sizes import as_static, is_bounded, is_guess, smaller
+from tpu_compat_plugin.analysis.values import BOUNDED, Dims, Late, Undetermined, Value, shape_text
 from tpu_compat_plugin.graph.attributes import small_count
 from tpu_compat_plugin.targets import dtype_name
 
 
 @defines("""
-    Identity StopGradient PreventGradient Snapshot CheckNumerics CheckNumericsV2 EnsureShape DebugIdentityV2
+    Identity StopGradient PreventGradient Snapshot CheckNumerics CheckNumericsV2 DebugIdentityV2
     RefIdentity GuaranteeConst DeepCopy PlaceholderWithDefault Print XlaSharding _EagerConst _Retval
-    Exit RefExit NextIteration RefNextIteration LoopCond TPUReplicatedOutput TPUPartitionedOutputV2
+    Exit RefExit NextIteration RefNextIteration LoopCond
 """)
 def identity(call: Call, x: Value, *_: Value) -> Result:
-    return [x] * call.attrs.get("num_replicas", 1)
+    return x
+
+
+@defines("TPUReplicatedOutput")
+def replicas(call: Call, x: Value) -> Result:
+    return [x] * call.attrs["num_replicas"]
+
+
+@defines("EnsureShape", watched=True)
+def ensure_shape(call: Call, x: Value) -> Result:
+    promised = call.attrs["shape"]
+    if promised is None or x.shape is None:
+        return x
+    detail = f"promises the shape {list(promised)} for a tensor of shape {shape_text(x.shape)}".replace(
+        "-1", "None"
+    )
+    call.require(len(promised) == len(x.shape), lambda: detail)
+    stated = [(size, own) for size, own in zip(promised, x.shape, strict=True) if size >= 0]
+    for size, own in stated:
+        if size != own:
+            call.misfit(detail, own, exact=True)
+    if all(type(own) is int and own == size for size, own in stated):
+        return x
+    return tuple([own if size < 0 else size for size, own in zip(promised, x.shape, strict=True)])
 
 
 @defines("IdentityN XlaOptimizationBarrier")
@@ -37,8 +61,8 @@ def switch(call: Call, x: Value, predicate: Value) -> Result:
     Digamma Elu Erf Erfc Erfinv Expm1 Imag Inv Invert IsFinite IsInf IsNan LeakyRelu Lgamma Log1p LogSoftmax
     Ndtri PopulationCount Real Reciprocal Relu Relu6 Rint Rsqrt Selu Sigmoid Sin Sinh Softmax Softplus
     Softsign Tan Tanh Bucketize AsString StringLength StringToNumber StringToHashBucketFast
-    BiasAdd BiasAddV1 AdjustContrastv2 AdjustHue AdjustSaturation HSVToRGB RGBToHSV LRN LRNGrad Cross
-    Cumsum Cumprod CumulativeLogsumexp ReverseSequence Roll RandomShuffle MatrixBandPart MatrixSetDiag
+    BiasAdd BiasAddV1 AdjustContrastv2 AdjustHue AdjustSaturation HSVToRGB RGBToHSV LRN LRNGrad
+    Cumsum Cumprod CumulativeLogsumexp RandomShuffle MatrixBandPart MatrixSetDiag
     MatrixSetDiagV2 MatrixSetDiagV3 Cholesky MatrixInverse MatrixSquareRoot FFT FFT2D FFT3D IFFT IFFT2D IFFT3D
     FakeQuantWithMinMaxArgs FakeQuantWithMinMaxArgsGradient FakeQuantWithMinMaxVars Dequantize
     FakeQuantWithMinMaxVarsPerChannel QuantizeAndDequantizeV2 QuantizeAndDequantizeV3 QuantizeAndDequantizeV4
@@ -49,6 +73,33 @@ def switch(call: Call, x: Value, predicate: Value) -> Result:
 """)
 def like_first(call: Call, x: Value, *_: Value) -> Result:
     return x.shape
+
+
+@defines("ReverseSequence Cross")
+def like_first_at_its_bounds(call: Call, x: Value, *_: Value) -> Result:
+    return tuple(map(as_static, x.dims))
+
+
+@defines("Roll")
+def roll(call: Call, x: Value, shift: Value, axes: Value) -> Result:
+    rolled = {axis % len(x.dims) for axis in axes.integers()}
+    return tuple([as_static(size) if axis in rolled else size for axis, size in enumerate(x.dims)])
+
+
+@defines("Bitcast")
+def bitcast(call: Call, x: Value) -> Result:
+    old, new = (_width(dtype_name(call.attrs[name])) for name in ("T", "type"))
+    return x.shape if old == new else (*x.dims, old // new) if old > new else x.dims[:-1]
+
+
+def _width(dtype: str) -> int:
+    return int(re.findall(r"\d+", dtype)[0])
+
+
+@defines("Polygamma Zeta")
+def unbroadcast(call: Call, x: Value, y: Value) -> Result:
+    """Unlike the CPU's, XLA's kernels do not broadcast."""
+    return call.same_dims(x.dims, y.dims)
 
 
 @defines("Abs Ceil Exp Floor Log LogicalNot Neg Round Sign Sqrt Square")
@@ -81,10 +132,9 @@ def broadcast(call: Call, left: Dims, right: Dims) -> Dims:
 
 
 def _broadcast_size(call: Call, left: int, right: int) -> int:
-    if left == 1 and not is_guess(left):
-        return right
-    if right == 1 and not is_guess(right):
-        return left
+    for one, other in ((left, right), (right, left)):
+        if one == 1 and not is_guess(one):
+            return dynamic_like(other, one) if is_bounded(one) else other
     if left != right and is_bounded(left) and is_bounded(right):
         return dynamic_like(max(left, right), left, right)
     if left != right and (is_bounded(left) or is_bounded(right)):
@@ -99,7 +149,7 @@ def _broadcast_size(call: Call, left: int, right: int) -> int:
     Add AddV2 Sub Mul FloorDiv FloorMod RealDiv Div TruncateDiv TruncateMod Mod Maximum Minimum Pow Equal
     NotEqual Less LessEqual Greater GreaterEqual LogicalAnd LogicalOr ApproximateEqual Atan2 BitwiseAnd
     BitwiseOr BitwiseXor LeftShift RightShift Complex DivNoNan MulNoNan Igamma Igammac IgammaGradA NextAfter
-    Polygamma RandomGammaGrad SquaredDifference Xdivy Xlog1py Xlogy Zeta
+    RandomGammaGrad SquaredDifference Xdivy Xlog1py Xlogy
     EluGrad LeakyReluGrad ReciprocalGrad Relu6Grad ReluGrad RsqrtGrad SeluGrad SigmoidGrad SoftplusGrad
     SoftsignGrad SqrtGrad TanhGrad
 """)

@@ -5,13 +5,13 @@ from __future__ import annotations
 from typing import Any
 
 from tpu_compat_plugin.analysis.ops.call import Call, Result, axis_of, defines, take, tracks
-from tpu_compat_plugin.analysis.sizes import bounded, guess, smaller
+from tpu_compat_plugin.analysis.sizes import bounded, guess, is_bounded, smaller
 from tpu_compat_plugin.analysis.values import BOUNDED, Dims, Late, Value
 
 
 def gathered_shape(dims: Dims, indices: Dims, axis: int, batch_dims: int) -> Dims:
     batch_dims = batch_dims if batch_dims >= 0 else batch_dims + len(indices)
-    return (*dims[:axis], *indices[batch_dims:], *dims[axis + 1 :])
+    return (*indices[:batch_dims], *dims[batch_dims:axis], *indices[batch_dims:], *dims[axis + 1 :])
 
 
 @defines("Gather GatherV2")
@@ -55,8 +55,9 @@ def top_k(call: Call, x: Value, given: Value) -> Result:
     size, count = x.dims[-1], given.elements()[0]
     if isinstance(count, Late):
         count = bounded(size, call.node)
-    elif count > size:
+    elif is_bounded(count):
         count = smaller(count, size)
+    call.require(count <= size, lambda: f"is asked for the top {count} of {size} elements", count, size)
     return [(*x.dims[:-1], count)] * 2
 
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 from functools import reduce
 from itertools import accumulate, product
 from math import prod
+from operator import mul
 from typing import Any
 
 from tpu_compat_plugin.analysis.ops.call import (
@@ -23,10 +24,12 @@ from tpu_compat_plugin.analysis.sizes import (
     as_static,
     basis_of,
     ceil_div,
+    first_dynamic,
     guess,
     is_bounded,
     is_dynamic,
     is_guess,
+    rebased,
 )
 from tpu_compat_plugin.analysis.values import Dims, Undetermined, Value, shape_text
 
@@ -45,7 +48,7 @@ def reshape(call: Call, x: Value, sizes: Value) -> Result:
     # Sizes are only set on the result if the input has a dynamic one.
     shape = wanted if dynamic else tuple(map(as_static, wanted))
     if free is not None:
-        shape = replaced(shape, free, _free_size(x.shape, shape[:free], shape[free + 1 :]))
+        shape = replaced(shape, free, _free_size(x.shape, shape, free))
     count = prod(x.shape)
     padded_up = free is not None and len(x.shape) == 1 and is_bounded(count)
     if count != prod(shape) and not padded_up:
@@ -56,19 +59,40 @@ def reshape(call: Call, x: Value, sizes: Value) -> Result:
     return _same_items(call, x, shape)
 
 
-def _free_size(dims: Dims, before: Dims, after: Dims) -> int:
-    """The size that -1 stands for. Dimensions that both shapes start or end with take no part in it."""
-    source, rest = list(dims), [*before, *after]
-    for given, end in ((before, 0), (after[::-1], -1)):
-        for size in given:
-            if size == 1 and not is_dynamic(size):
-                continue
-            if not source or source[end] != size or basis_of(source[end]).symbols != basis_of(size).symbols:
-                break
-            source.pop(end)
-            rest.pop(end if end else next(i for i, other in enumerate(rest) if other is size))
-    count, divisor = prod(source), prod(map(as_static, rest)) or 1
-    return ceil_div(count, divisor) if is_bounded(count) else count // divisor
+def _free_size(dims: Dims, wanted: Dims, free: int) -> int:
+    """The size that -1 stands for."""
+    source, divisor = list(dims), 1
+    for size in replaced(wanted, free):
+        # Cancelling equal dimensions keeps the result readable, and resting only on what it must.
+        same = [
+            i
+            for i, own in enumerate(source)
+            if own == size and basis_of(own).symbols == basis_of(size).symbols
+        ]
+        if same:
+            del source[same[0]]
+        else:
+            divisor *= as_static(size) or 1
+    count = as_static(prod(source))
+    size = ceil_div(count, divisor) if len(dims) == 1 and is_bounded(dims[0]) else count // divisor
+    if not any(map(is_dynamic, dims)):
+        return size
+    origins = basis_of(*_matching_dims(dims, replaced(wanted, free, size), free))
+    return rebased(size, basis_of(size)._replace(origin=origins.origin, padded=origins.padded))
+
+
+def _matching_dims(dims: Dims, shape: Dims, axis: int) -> Dims:
+    """The run of input dimensions that the result's axis is cut from. XLA lets only these make it dynamic."""
+    ends = list(accumulate(map(int, dims), mul, initial=1))
+    cuts = list(accumulate(map(int, shape), mul, initial=1))
+    if cuts[-1] != ends[-1] or len(dims) == 1:
+        return dims
+    low = max(cut for cut in cuts[: axis + 1] if cut in ends)
+    high = min(cut for cut in cuts[axis + 1 :] if cut in ends)
+    inside = [low <= ends[i] and ends[i + 1] <= high for i in range(len(dims))]
+    return tuple(
+        size for size, counts in zip(dims, inside, strict=True) if counts and (size != 1 or low == high)
+    )
 
 
 @defines("ExpandDims")
@@ -81,8 +105,9 @@ def expand_dims(call: Call, x: Value, axis: Value) -> Result:
 def squeeze(call: Call, x: Value) -> Result:
     axes = {axis_of(axis, len(x.dims)) for axis in call.attrs["squeeze_dims"]}
     if not axes:
-        dynamic = next(filter(is_bounded, x.dims), None) or next(filter(is_dynamic, x.dims), None)
-        call.refuse_dynamic(dynamic, x, "cannot tell which axes to drop from a tensor with a dynamic size")
+        call.refuse_dynamic(
+            first_dynamic(x.dims), x, "cannot tell which axes to drop from a tensor with a dynamic size"
+        )
         if any(map(is_guess, x.dims)):
             raise Undetermined
         axes = {axis for axis, size in enumerate(x.dims) if size == 1}
@@ -266,7 +291,7 @@ def space_to_batch(call: Call, x: Value, *inputs: Value) -> Result:
         padded = size + before + after
         if int(padded) % block:
             call.misfit(f"cuts an axis of size {padded} into blocks of {block}", padded, exact=True)
-        spatial.append(padded // block)
+        spatial.append(as_static(padded) // block)
     return (x.dims[0] * prod(blocks), *spatial, *x.dims[1 + len(blocks) :])
 
 
@@ -274,7 +299,7 @@ def space_to_batch(call: Call, x: Value, *inputs: Value) -> Result:
 def batch_to_space(call: Call, x: Value, *inputs: Value) -> Result:
     blocks, crops = _blocks(call, inputs)
     spatial = [size * block - sum(crop) for size, block, crop in zip(x.dims[1:], blocks, crops, strict=False)]
-    return (x.dims[0] // prod(blocks), *spatial, *x.dims[1 + len(blocks) :])
+    return (as_static(x.dims[0]) // prod(blocks), *spatial, *x.dims[1 + len(blocks) :])
 
 
 @defines("DepthToSpace SpaceToDepth")
@@ -284,5 +309,5 @@ def move_depth(call: Call, x: Value) -> Result:
     shape = [x.dims[0]]
     for axis, size in enumerate(x.dims[1:], 1):
         factor = block * block if axis == channel else block
-        shape.append(size // factor if (axis == channel) == to_space else size * factor)
+        shape.append(as_static(size) // factor if (axis == channel) == to_space else size * factor)
     return tuple(shape)

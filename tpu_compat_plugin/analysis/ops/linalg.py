@@ -53,7 +53,7 @@ def determinant(call: Call, x: Value) -> Result:
 @defines("Qr Svd")
 def factor(call: Call, x: Value) -> Result:
     *batch, rows, columns = x.dims
-    least, full = smaller(rows, columns), call.attrs["full_matrices"]
+    least, full = as_static(smaller(rows, columns)), call.attrs["full_matrices"]
     left = (*batch, rows, rows if full else least)
     if call.node.op == "Qr":
         return [left, (*batch, rows if full else least, columns)]
@@ -86,7 +86,7 @@ def _band(given: tuple[Value, ...]) -> tuple[int, int]:
 def diagonals(call: Call, x: Value, *given: Value) -> Result:
     *batch, rows, columns = x.dims
     low, high = _band(given)
-    length = smaller(rows + min(high, 0), columns - max(low, 0))
+    length = as_static(smaller(rows + min(high, 0), columns - max(low, 0)))
     return (*batch, length) if low == high else (*batch, high - low + 1, length)
 
 
@@ -98,7 +98,11 @@ def from_diagonals(call: Call, x: Value, *given: Value) -> Result:
     if rows == columns == -1:
         rows = columns = larger(least_rows, least_columns)
     batch = x.dims[: -1 if low == high else -2]
-    return (*batch, least_rows if rows == -1 else rows, least_columns if columns == -1 else columns)
+    return (
+        *batch,
+        as_static(least_rows if rows == -1 else rows),
+        least_columns if columns == -1 else columns,
+    )
 
 
 @defines("RFFT RFFT2D RFFT3D IRFFT IRFFT2D IRFFT3D")

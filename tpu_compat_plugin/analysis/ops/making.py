@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-import math
-from typing import Any
+from itertools import product
+from math import ceil, prod
 
 from tpu_compat_plugin.analysis.ops.call import Call, Result, axis_of, defines, is_small, tracks
 from tpu_compat_plugin.analysis.ops.scalars import apply, latest
@@ -39,10 +39,12 @@ def fill(call: Call, sizes: Value, x: Value) -> Result:
 def like(call: Call, x: Value) -> Result:
     if x.content is not None:
         return x.made_by(call.node, call.inputs)
-    known, dtype = min(x.known, FIXED), dtype_name(call.attrs["T"])
-    if not is_small(x.shape) or not dtype.startswith("int"):
-        return Value(x.shape, BOUNDED if any(map(is_bounded, x.shape or ())) else known)
-    return Value(x.shape, known, (int(call.node.op == "OnesLike"),) * (small_count(x.shape) or 0))
+    known, ones = min(x.known, FIXED), call.node.op == "OnesLike"
+    # Only the kernel for zeros keeps dynamic sizes.
+    shape = x.shape and tuple(map(as_static, x.shape)) if ones else x.shape
+    if not is_small(shape) or not dtype_name(call.attrs["T"]).startswith("int"):
+        return Value(shape, BOUNDED if any(map(is_bounded, shape or ())) else known)
+    return Value(shape, known, (int(ones),) * (small_count(shape) or 0))
 
 
 @defines("FakeParam")
@@ -72,8 +74,8 @@ def number_range(call: Call, *bounds: Value) -> Result:
     )
 
 
-def _steps(span: Any, delta: Any) -> int:
-    return math.ceil(abs(span / delta))
+def _steps(span: float, delta: float) -> int:
+    return ceil(abs(span / delta))
 
 
 @defines("LinSpace")
@@ -86,10 +88,13 @@ def one_hot(call: Call, indices: Value, depth: Value, on: Value, off: Value) -> 
     axis, size = axis_of(call.attrs["axis"], len(indices.dims) + 1), as_static(depth.size())
     call.require(size >= 0, lambda: f"has a depth of {size}", size)
     shape = (*indices.dims[:axis], size, *indices.dims[axis:])
-    if indices.shape == () and indices.items is not None and tracks(shape, indices, on, off):
-        hot = indices.integer()
-        return call.with_items(shape, [(on if index == hot else off).elements()[0] for index in range(size)])
-    return shape
+    if indices.items is None or indices.known >= BOUNDED or not tracks(shape, indices, on, off):
+        return shape
+    hot, inner = indices.integers(), prod(indices.dims[axis:])
+    places = product(range(prod(indices.dims[:axis])), range(size), range(inner))
+    return call.with_items(
+        shape, [(on if hot[a * inner + b] == i else off).elements()[0] for a, i, b in places]
+    )
 
 
 @defines("""
@@ -99,7 +104,6 @@ def one_hot(call: Call, indices: Value, depth: Value, on: Value, off: Value) -> 
     StatelessTruncatedNormal StatelessTruncatedNormalV2 StatelessParameterizedTruncatedNormal
     StatelessRandomGammaV2 StatelessRandomGammaV3 StatelessRandomPoisson StatelessRandomBinomial
     Conv2DBackpropInput Conv3DBackpropInputV2 DepthwiseConv2dNativeBackpropInput AvgPoolGrad AvgPool3DGrad
-    StridedSliceGrad
 """)
 def sized_by_first(call: Call, sizes: Value, *_: Value) -> Result:
     return valid_sizes(call, sizes)
@@ -125,7 +129,8 @@ def sample_classes(call: Call, logits: Value, count: Value, *_: Value) -> Result
 
 @defines("StatelessRandomGetKeyCounter StatelessRandomGetKeyCounterAlg")
 def key_and_counter(call: Call, seed: Value) -> Result:
-    return [(1,), (2,), ()]
+    # TensorFlow never folds it, and XLA does not evaluate random bits while it compiles.
+    return [Value((1,)), Value((2,)), Value((), FIXED)]
 
 
 @defines("StatelessRandomGetAlg DeviceIndex")

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from tpu_compat_plugin.analysis.ops.call import Call, Result, defines
-from tpu_compat_plugin.analysis.sizes import as_static, ceil_div, larger
+from tpu_compat_plugin.analysis.sizes import as_static, ceil_div, first_dynamic, larger
 from tpu_compat_plugin.analysis.values import Dims, Value
 
 
@@ -44,6 +44,8 @@ def _windowed(
 @defines("Conv2D Conv3D Conv DepthwiseConv2dNative")
 def convolve(call: Call, x: Value, kernel: Value) -> Result:
     *window, inner, outer = kernel.dims
+    if call.attrs["padding"] == "EXPLICIT":
+        call.refuse_dynamic(first_dynamic(x.dims), x, "has explicit padding and an input with a dynamic size")
     channels = inner * outer if call.node.op == "DepthwiseConv2dNative" else outer
     return _windowed(call, x, window, call.attrs["strides"], channels, call.attrs["dilations"])
 

@@ -6,6 +6,7 @@ from typing import Any
 
 from tpu_compat_plugin.analysis.ops.call import Call, Result, defines, dynamic_like, take, tracks
 from tpu_compat_plugin.analysis.sizes import (
+    as_static,
     basis_of,
     bounded,
     ceil_div,
@@ -15,7 +16,7 @@ from tpu_compat_plugin.analysis.sizes import (
     rebased,
     smaller,
 )
-from tpu_compat_plugin.analysis.values import Late, Undetermined, Value, shape_text
+from tpu_compat_plugin.analysis.values import BOUNDED, Late, Undetermined, Value, shape_text
 
 
 def _is_late(index: Any) -> bool:
@@ -30,14 +31,17 @@ def _run_time_size(call: Call, bound: int, *indices: Any) -> int:
 def plain_slice(call: Call, x: Value, begin: Value, size: Value) -> Result:
     starts, lengths = begin.elements(), size.elements()
     shape = []
+    if -1 in lengths:
+        for length in lengths:
+            detail = "mixes a size of -1 with a size that is only known at run time"
+            call.refuse_dynamic(_run_time_size(call, 1, length) if _is_late(length) else length, size, detail)
     for full, start, length in zip(x.dims, starts, lengths, strict=True):
         if _is_late(length) or (length == -1 and _is_late(start)):
-            shape.append(_run_time_size(call, full, length, start))
+            bound = smaller(length, full) if is_bounded(length) else full
+            shape.append(_run_time_size(call, bound, length, start))
             continue
         first = 0 if _is_late(start) else start
         if length == -1:
-            if any(map(_is_late, lengths)):
-                call.misfit("mixes a size of -1 with a size that is only known at run time")
             length = full - first
         fits = first >= 0 and 0 <= length <= full - first
         call.require(
@@ -100,6 +104,22 @@ def strided_slice(call: Call, x: Value, begin: Value, end: Value, strides: Value
     if x.items is None or len(known_picks) < len(picks) or not tracks(tuple(shape), x):
         return tuple(shape)
     return call.with_items(tuple(shape), take(x, known_picks))
+
+
+@defines("StridedSliceGrad")
+def strided_slice_gradient(
+    call: Call, sizes: Value, begin: Value, end: Value, strides: Value, dy: Value
+) -> Result:
+    shape = sizes.sizes()
+    if max(begin.known, end.known) < BOUNDED and dy.shape is not None:
+        whole = Value(tuple(map(as_static, shape))).made_by(call.node, ())
+        expected = strided_slice(call, whole, begin, end, strides)
+        if isinstance(expected, tuple) and len(expected) == len(dy.shape) and expected != dy.shape:
+            detail = (
+                f"gets a gradient of shape {shape_text(dy.shape)} for a slice of shape {shape_text(expected)}"
+            )
+            call.misfit(detail, *expected, *dy.shape, exact=True)
+    return shape
 
 
 def _strides(step: int) -> str:

@@ -1,0 +1,79 @@
+"""Input dimensions that are None may be any size, so a fault at just one trial size is no error."""
+
+import pytest
+import tensorflow as tf
+
+from tests.analysis.tracing import check, floats, gradient, ints, loud, node_of
+
+
+def repeat(body, start):
+    anything = tf.TensorShape([None] * len(start.shape))
+    invariants = [tf.TensorShape([]), anything]
+    return tf.while_loop(lambda i, _: i < 3, lambda i, v: (i + 1, body(v)), [0, start], invariants)[1]
+
+
+def check_static(function, *specs, **options):
+    return check(function, *specs, padded=False, autograph=False, **options)
+
+
+@pytest.mark.parametrize(
+    "function",
+    [
+        lambda x: tf.split(x, 7)[0],
+        lambda x: tf.reshape(x, [-1, 11]),
+        lambda x: x + tf.ones([5, 4]),
+        lambda x: tf.slice(x, [0, 0], [100, 4]),
+        lambda x: x + tf.slice(tf.ones([512, 4]), [0, 0], tf.shape(x)),
+        lambda x: x[20],
+        lambda x: repeat(lambda v: tf.concat([v[1:], v[:1]], 0), x),
+        lambda x: repeat(lambda v: x, x + tf.ones([5, 4])),
+    ],
+)
+def test_a_program_that_fits_some_sizes_compiles(function):
+    assert loud(check_static(function, floats(None, 4))) == []
+
+
+@pytest.mark.parametrize("shapes", [True, False])
+def test_a_sequence_that_grows_is_shown_with_both_shapes(shapes):
+    checked = check_static(
+        lambda x: repeat(lambda v: tf.pad(v, [[0, 0], [0, 1]]), x), floats(None, None), shapes=shapes
+    )
+    (finding,) = checked.report.findings
+    (changed,) = [variable for variable in finding.loop_variables if variable.changes]
+    assert (finding.rule, finding.op, finding.chain[-1].node) == ("loop-shape-changes", "Pad", "while")
+    assert changed.enters == "float32[batch, x.shape[1]]"
+    assert changed.leaves == "float32[batch, x.shape[1] + 1]"
+
+
+def test_a_loop_that_changes_only_some_sizes_is_a_warning():
+    assert loud(check_static(lambda x: repeat(lambda v: v[:4], x), floats(None))) == [
+        ("loop-shape-changes", "error")
+    ]
+    rounded = check_static(lambda x: repeat(lambda v: tf.pad(v, [[0, -tf.size(v) % 16]]), x), floats(None))
+    assert (rounded.report.verdict, loud(rounded)) == ("compiles", [("loop-shape-changes", "warning")])
+
+
+@pytest.mark.parametrize(("padded", "expected"), [(None, ["warning"]), (True, ["error"]), (False, [])])
+def test_padding_is_as_certain_as_the_dataset_shows(padded, expected):
+    report = check(lambda x: tf.split(x, 2)[0], floats(None, 4), padded=padded).report
+    assert report.verdict == "compiles"
+    assert [f.severity for f in report.findings if f.rule == "fails-when-padded"] == expected
+
+
+def test_an_ordinary_model_with_an_open_batch_reads_as_healthy():
+    def model(x, labels):
+        features = tf.nn.max_pool2d(tf.nn.conv2d(x, tf.ones([3, 3, 3, 4]), 1, "SAME"), 2, 2, "SAME")
+        logits = tf.reshape(features, [tf.shape(x)[0], -1]) @ tf.ones([64, 5])
+        return tf.reduce_mean(
+            tf.nn.sparse_softmax_cross_entropy_with_logits(labels, tf.nn.dropout(logits, 0.1))
+        )
+
+    checked = check(gradient(model), floats(None, 8, 8, 3), ints(None))
+    assert loud(checked) == []
+    assert checked.analysis.describe(node_of(checked, "MaxPool")).text == "float32[batch, 4, 4, 4]"
+
+
+def test_a_bounded_dimension_is_marked():
+    checked = check(lambda x: tf.sin(tf.boolean_mask(x, x[:, 0] > 0)), floats(8, 3))
+    description = checked.analysis.describe(node_of(checked, "Sin"))
+    assert (description.text, description.dynamic) == ("float32[<=8, 3]", True)

@@ -24,6 +24,7 @@ from tools.tables.sample import Made, Variable
 from tools.tables.samples import sample_for
 from tools.tables.variants import by_attribute, by_dtype
 from tpu_compat_plugin.analysis import kernels
+from tpu_compat_plugin.analysis.attribute_refusals import refused_attribute
 from tpu_compat_plugin.graph.logged import LoggedGraph
 from tpu_compat_plugin.report.build import check_graph
 from tpu_compat_plugin.targets import Target, dtype_name, load_target
@@ -93,33 +94,37 @@ def _describe(call: Call) -> str:
     return f"{call.op} {call.sample.attributes | dtypes}"
 
 
+def _slice(every: list[tuple[str, Call]], size: int, seed: int) -> list[tuple[str, Call]]:
+    """Keeps all attribute calls: they are few, and they test what is not generated."""
+    attributes = [pair for pair in every if pair[0] == "attributes"]
+    others = [pair for pair in every if pair[0] != "attributes"]
+    return attributes + random.Random(seed).sample(others, min(size, len(others)))
+
+
 def sweep(target: Target, sample_size: int | None, seed: int) -> dict[str, Any]:
-    tried, refused, ops, differences = Counter[str](), Counter[str](), set(), []
+    tried, refused = Counter[str](), Counter[str]()
+    ops, refused_attributes, differences = set(), set(), []
     with closing(FrontEnd(target.name)) as front_end:
-        chosen = list(calls(front_end, target))
-        if sample_size:
-            # The options are few, and their refusals are written by hand, so all of them are always tried.
-            options = [pair for pair in chosen if pair[0] == "attributes"]
-            others = [pair for pair in chosen if pair[0] != "attributes"]
-            chosen = options + random.Random(seed).sample(others, sample_size)
-        for family, call in chosen:
+        every = list(calls(front_end, target))
+        for family, call in every if sample_size is None else _slice(every, sample_size, seed):
             error = front_end.refusal(call)
             if not is_verdict(error):
                 continue
-            report = check_graph(logged_graph(call), target).report
+            checked = check_graph(logged_graph(call), target)
             ops.add(call.op)
             tried[family] += 1
             refused[family] += error is not None
-            if report.verdict != ("fails" if error else "compiles"):
-                ours = report.findings[0].message if report.findings else report.verdict
-                differences.append(
-                    {"call": _describe(call), "compiler": (error or "compiles")[:200], "ours": ours}
-                )
+            if checked.report.verdict != ("fails" if error else "compiles"):
+                ours = " ".join([checked.report.verdict, *(f.message for f in checked.report.findings)])
+                differences.append({"call": _describe(call), "compiler": error or "compiles", "ours": ours})
+            refusals = (refused_attribute(node, target) for node in checked.graph.nodes())
+            refused_attributes |= {f"{call.op}.{refusal.attribute}" for refusal in refusals if refusal}
     return {
-        "target": repr(target),
+        "target": f"{target.name} {target.tf_version}",
         "ops": len(ops),
         "calls": tried,
         "refused": refused,
+        "refused_attributes": sorted(refused_attributes),
         "differences": differences,
     }
 

@@ -15,6 +15,12 @@ from tools.tables.registry import dtypes, op_defs
 from tools.tables.sample import Sample
 
 _WINDOWS = ("ksize", "ksizes", "strides", "dilations", "rates")
+# Values of attributes whose OpDef lists no choices.
+_UNLISTED: dict[str, list[dict[str, Any]]] = {
+    "Conv": [{"dilations": [2, 1, 1, 1]}],
+    "Dequantize": [{"axis": 1}],
+    "XlaDequantize": [{"mode": "SCALED"}],
+}
 _COMMON = ("bool", "uint8", "int32", "int64", "bfloat16", "float16", "float32", "float64", "complex64")
 
 
@@ -88,5 +94,4 @@ def by_attribute(call: Call) -> Iterator[Call]:
         margins = {"explicit_paddings": [0] * 8} if chosen.get("padding") == "EXPLICIT" else {}
         yield _having(call, **chosen, **margins)
     yield from _windows(call)
-    if call.op == "Dequantize":
-        yield _having(call, axis=1)
+    yield from (_having(call, **attributes) for attributes in _UNLISTED.get(call.op, ()))

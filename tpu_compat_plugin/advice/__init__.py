@@ -1,33 +1,37 @@
-"""What to do about an op that the target cannot run."""
+"""What to do about an op that the target cannot run. The advice itself is loaded on first use."""
 
 from __future__ import annotations
 
+import importlib
 import re
 from functools import cache
 
 from tpu_compat_plugin.advice.entry import Advice
 from tpu_compat_plugin.targets import OpSignature, op_signature
 
-__all__ = ["Advice", "advice_for", "specific_advice"]
+__all__ = ["Advice", "advice_for", "advice_topics", "specific_advice"]
+
+_TOPICS = {
+    "images": "Images and pooling",
+    "detection": "Detection",
+    "maths": "Linear algebra and special functions",
+    "indexing": "Indexing and counting",
+    "sampling": "Random numbers",
+    "sequences": "Sequences and arrays",
+    "sparse": "Sparse and ragged tensors",
+    "variables": "Variables and optimizers",
+    "host": "Text, Python, logging and input",
+}
+
+
+def advice_topics() -> dict[str, tuple[Advice, ...]]:
+    return {title: importlib.import_module(f"{__name__}.{name}").ADVICE for name, title in _TOPICS.items()}
 
 
 @cache
 def specific_advice() -> dict[str, Advice]:
-    """By op. Most graphs need none of it, so it is loaded on first use."""
-    from tpu_compat_plugin.advice import (
-        detection,
-        host,
-        images,
-        indexing,
-        maths,
-        sampling,
-        sequences,
-        sparse,
-        variables,
-    )
-
-    topics = (images, detection, maths, indexing, sampling, sequences, sparse, variables, host)
-    return {op: advice for topic in topics for advice in topic.ADVICE for op in advice.ops.split()}
+    """By op."""
+    return {op: advice for topic in advice_topics().values() for advice in topic for op in advice.ops.split()}
 
 
 def advice_for(op: str) -> Advice:

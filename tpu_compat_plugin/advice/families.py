@@ -67,12 +67,6 @@ FAMILIES = (
         "you build the graph; checkpoints stay compatible.",
     ),
     Advice(
-        "^Ragged",
-        ("tf.RaggedTensor",),
-        "A ragged tensor's size depends on the data. Pad it in `dataset.map` with "
-        "`to_tensor(shape=[None, max_length])`, pass `row_lengths()` too, and mask with `tf.sequence_mask`.",
-    ),
-    Advice(
         "Sparse",
         ("tf.sparse",),
         "A sparse tensor's size depends on the data. Make it dense with `tf.sparse.to_dense` in "

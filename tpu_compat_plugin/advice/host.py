@@ -35,7 +35,7 @@ ADVICE = (
             pipeline="dataset = dataset.map(lambda keys, labels: (hashing(keys), labels))",
             parameters="ids, labels",
             after="y = model(ids)",
-            inputs="keys=ints(4, below=999), labels=ints(4, below=2)",
+            inputs='keys=tf.constant(["dog", "eel"]), labels=ints(2, below=2)',
         ),
     ),
     Advice(

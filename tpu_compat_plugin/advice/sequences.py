@@ -15,8 +15,7 @@ ADVICE = (
         "BlockLSTM BlockLSTMV2 BlockLSTMGrad BlockLSTMGradV2 LSTMBlockCell LSTMBlockCellGrad "
         "GRUBlockCell GRUBlockCellGrad",
         ("tf.contrib.rnn.LSTMBlockCell", "tf.contrib.rnn.LSTMBlockFusedCell", "tf.contrib.rnn.GRUBlockCell"),
-        "Use the unfused cells, `tf.compat.v1.nn.rnn_cell.LSTMCell` and `GRUCell`, or `keras.layers.LSTM` "
-        "and `GRU`.",
+        "Use `keras.layers.LSTM` or `GRU`; in TensorFlow 1, the unfused `LSTMCell` or `GRUCell`.",
     ),
     Advice(
         "CTCLoss CTCLossV2",

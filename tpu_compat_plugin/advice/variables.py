@@ -17,7 +17,7 @@ ADVICE = (
     ),
     Advice(
         "ResourceScatterNdMax ResourceScatterNdMin",
-        ("tf.Variable.scatter_nd_max", "tf.Variable.scatter_nd_min"),
+        ("variable.scatter_nd_max", "variable.scatter_nd_min"),
         "Use `tf.tensor_scatter_nd_max` or `_min` on the variable's value, and assign the result.",
         Replacement(
             setup="best = tf.Variable(tf.zeros([4]))",

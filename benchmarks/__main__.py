@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import argparse
+import compileall
 import os
 import shutil
 import subprocess
@@ -120,6 +121,8 @@ def main() -> None:
     if unknown := [name for name in arguments.names if name not in benchmarks]:
         parser.error(f"there is no benchmark {unknown[0]}; choose from {', '.join(benchmarks)}")
     os.environ.update(NO_GCE_CHECK="true", TF_CPP_MIN_LOG_LEVEL="3")
+    # pip does this for a wheel, but not for a checkout.
+    compileall.compile_dir(ROOT / "tpu_compat_plugin", quiet=1)
     for name in arguments.names or benchmarks:
         print(f"{name}: {benchmarks[name].__doc__}", flush=True)
         benchmarks[name](arguments.rounds)

@@ -166,11 +166,11 @@ def many_findings() -> bytes:
 
     def step(x: Any) -> Any:
         for index in range(2000):
-            # Scopes that differ only by a number would count as repeats of one mistake.
-            with tf.name_scope(f"{index:04}".translate(str.maketrans("0123456789", "abcdefghij"))):
-                x = tf.nn.softmax(tf.tanh(x) * 2 + 1)
-                size = tf.cast(tf.reduce_max(x), tf.int32)
-                x += tf.reduce_sum(tf.fill([size], 1.0)) + tf.linalg.det(x)
+            # Names that differ only by a number would count as repeats of one mistake.
+            name = f"{index:04}".translate(str.maketrans("0123456789", "abcdefghij"))
+            x = tf.nn.softmax(tf.tanh(x) * 2 + 1)
+            size = tf.cast(tf.reduce_max(x, name=f"max_{name}"), tf.int32)
+            x += tf.reduce_sum(tf.fill([size], 1.0)) + tf.linalg.det(x, name=f"det_{name}")
         return x
 
     return _serialize(step, tf.TensorSpec([_WIDTH, _WIDTH]))

@@ -34,6 +34,7 @@ BINARY = failing().SerializeToString()
         ("model.pbtxt", TEXT),
         ("text.pb", TEXT),
         ("windows.pbtxt", "\ufeff# saved in Notepad\r\n" + TEXT.replace("\n", "\r\n")),
+        ("returns.pbtxt", "# a comment\r" + TEXT.replace("\n", "\r")),
         ("model.ckpt-7.meta", MetaGraphDef(graph_def=failing()).SerializeToString()),
         ("meta.pbtxt", as_text(MetaGraphDef(graph_def=failing()))),
     ],

@@ -13,7 +13,7 @@ from benchmarks.serving import tensorboard, verdicts
 from tests.io.support import failing, write_run
 
 ROOT = Path(__file__).parents[2]
-ENVIRONMENT = {name: value for name, value in os.environ.items() if name != "PYTHONPATH"}
+ENVIRONMENT = {name: value for name, value in os.environ.items() if not name.startswith("PYTHON")}
 
 
 def run(*command, status=0, env=ENVIRONMENT, **options):

@@ -21,7 +21,7 @@ from tpu_compat_plugin.readers.storage import Storage, decode_text, read_bytes
 SAVED_MODEL_NAMES = ("saved_model.pb", "saved_model.pbtxt")
 
 # The content gives the format, as `tf.io.write_graph` writes text by default whatever the file is called.
-_FIRST_TEXT_FIELD = re.compile(rb"(?:\xef\xbb\xbf)?(?:\s|\xc2\xa0|#[^\n]*\n)*([A-Za-z_]+)\s*[:{<]")
+_FIRST_TEXT_FIELD = re.compile(rb"(?:\xef\xbb\xbf)?(?:\s|\xc2\xa0|#[^\r\n]*[\r\n])*([A-Za-z_]+)\s*[:{<]")
 _GRAPH_FIELDS = (b"node", b"library", b"versions")
 _META_GRAPH_FIELDS = (b"meta_info_def", b"graph_def")
 _SAVED_MODEL_FIELDS = (b"saved_model_schema_version", b"meta_graphs")

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import errno
+import io
 import os
 import stat
 from pathlib import Path
@@ -117,7 +118,7 @@ def read_bytes(storage: Storage, path: str, limit: int) -> bytes:
 def decode_text(path: str, data: bytes) -> str:
     require_size(path, len(data), MAX_TEXT_BYTES)
     try:
-        return data.decode("utf-8-sig")
+        return io.TextIOWrapper(io.BytesIO(data), encoding="utf-8-sig").read()
     except UnicodeDecodeError as error:
         raise InputError(path, f"is not UTF-8 text (byte {error.start:,}). Save it as UTF-8.") from error
 

@@ -81,13 +81,20 @@ def match_findings(old: Sequence[Finding], new: Sequence[Finding]) -> dict[int, 
     return matches
 
 
+def has_spread(old: Finding, new: Finding) -> bool:
+    """With no source lines, a fresh mistake in another scope is counted as a repeat of a like one."""
+    more = len(new.occurrences) > len(old.occurrences)
+    return more and new.source is None and not _stems(new) <= _stems(old)
+
+
 def compare(old: GraphReport, new: GraphReport) -> Comparison:
     matches = match_findings(old.findings, new.findings)
     kept = set(matches.values())
+    same = {index for index in matches if not has_spread(old.findings[matches[index]], new.findings[index])}
     return Comparison(
         fixed=tuple(finding for index, finding in enumerate(old.findings) if index not in kept),
-        new=tuple(finding for index, finding in enumerate(new.findings) if index not in matches),
-        remaining=tuple(finding for index, finding in enumerate(new.findings) if index in matches),
+        new=tuple(finding for index, finding in enumerate(new.findings) if index not in same),
+        remaining=tuple(finding for index, finding in enumerate(new.findings) if index in same),
     )
 
 

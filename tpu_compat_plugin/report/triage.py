@@ -8,7 +8,7 @@ from fnmatch import fnmatchcase
 from typing import Literal
 
 from tpu_compat_plugin.graph.origin import Place
-from tpu_compat_plugin.report.compare import match_findings, match_graphs
+from tpu_compat_plugin.report.compare import has_spread, match_findings, match_graphs
 from tpu_compat_plugin.report.model import GraphReport, Report
 from tpu_compat_plugin.rules.finding import Finding
 
@@ -81,9 +81,10 @@ def _apply_baseline(report: Report, baseline: Report, excuses: dict[tuple[int, i
     unseen: dict[int, set[int]] = {}
     for graph_index, old_index in enumerate(match_graphs(baseline.graphs, report.graphs)):
         if old_index is not None:
-            old = baseline.graphs[old_index].findings
-            matches = match_findings(old, report.graphs[graph_index].findings)
-            excuses.update({(graph_index, index): Excuse("baseline") for index in matches})
+            old, findings = baseline.graphs[old_index].findings, report.graphs[graph_index].findings
+            matches = match_findings(old, findings)
+            known = [index for index in matches if not has_spread(old[matches[index]], findings[index])]
+            excuses.update({(graph_index, index): Excuse("baseline") for index in known})
             unseen.setdefault(old_index, set(range(len(old)))).difference_update(matches.values())
     return sum(map(len, unseen.values()))
 

@@ -27,6 +27,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from tpu_compat_plugin.graph.logged import LoggedGraph
+from tpu_compat_plugin.readers import read_path
+
 Label = dict[str, Any]
 
 ROOT = Path(__file__).resolve().parents[2]
@@ -72,7 +75,5 @@ def label_directory(
 
 
 def read_graph(run: Path) -> bytes | None:
-    from tensorboard.backend.event_processing.event_file_loader import LegacyEventFileLoader
-
-    events = (event for file in run.glob("events.*") for event in LegacyEventFileLoader(str(file)).Load())
-    return next((event.graph_def for event in events if event.graph_def), None)
+    graphs = read_path(str(run)) if run.exists() else ()
+    return next((graph.graph_def for graph in graphs if isinstance(graph, LoggedGraph)), None)

@@ -87,10 +87,9 @@ def print_misses(scores: list[Score], width: int) -> None:
             theirs = label.get("error") or (
                 f"when padded: {label['padded']}" if "padded" in label else "compiles"
             )
+            theirs = " ".join([*label.get("blamed", [])[:1], theirs.split("XLA_TPU_JIT: ")[-1]])
             print(f"{score.outcome}: {score.name}")
-            print(
-                f"    compiler: {' '.join([*label.get('blamed', [])[:1], theirs.split('XLA_TPU_JIT: ')[-1]])[:width]}"
-            )
+            print(f"    compiler: {theirs[:width]}")
             print(f"    ours:     {score.ours[:width]}")
 
 

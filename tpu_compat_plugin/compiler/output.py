@@ -14,9 +14,10 @@ from tpu_compat_plugin.report.text import graph_name
 _LABEL_WIDTH = 12
 _MAX_LISTED = 10
 _MAX_MESSAGE_LENGTH = 600
+_STOCK_EXPLANATION = " XLA compilation requires that operator arguments"
 _TPU_SCOPE = "Its back end (memory, layout, padding of dynamic shapes) was not run."
 _CPU_SCOPE = (
-    "This is NOT the TPU: XLA CPU has other kernels, and takes sizes from arguments. For the TPU's answer,"
+    "XLA CPU has other kernels, and takes sizes from arguments. For the TPU's answer,"
     " give --python a Python that has tensorflow-tpu."
 )
 _AGREEMENT = {True: "the check agrees", False: "the check DISAGREES", None: "nothing to compare"}
@@ -25,9 +26,9 @@ _AGREEMENT = {True: "the check agrees", False: "the check DISAGREES", None: "not
 def verification_to_text(verification: Verification) -> str:
     pen = Pen(colour=False)
     compiler, ours, located = verification.compiler, verification.ours, verification.located
-    target = "the TPU" if compiler.is_tpu else "XLA CPU"
+    target = "the TPU" if compiler.is_tpu else "XLA CPU (not the TPU)"
     lines = [
-        pen(f"== {graph_name(ours)}: {verification.outcome} on {target}; {_AGREEMENT[verification.agrees]}")
+        pen(f"== {graph_name(ours)}: {verification.outcome} for {target}; {_AGREEMENT[verification.agrees]}")
     ]
 
     def say(label: str, text: str) -> None:
@@ -49,6 +50,8 @@ def verification_to_text(verification: Verification) -> str:
         say("and", f"{count(len(listed) - _MAX_LISTED, 'more finding')}; `tpu-compat check` lists them")
     if verification.shapes:
         say("shapes", ", ".join(f"{name}={list(shape)}" for name, shape in verification.shapes.items()))
+        if located and not explaining:
+            say("note", "These shapes may be the cause. Give the real ones with --shape or --size.")
     if verification.regions:
         say("lowered", ", ".join(verification.regions))
     scope = _TPU_SCOPE if compiler.is_tpu else _CPU_SCOPE
@@ -57,7 +60,7 @@ def verification_to_text(verification: Verification) -> str:
 
 
 def _describe(answer: Answer) -> str:
-    summary = answer.summary
+    summary = answer.summary.partition(_STOCK_EXPLANATION)[0]
     if len(summary) > _MAX_MESSAGE_LENGTH:
         summary = f"{summary[:_MAX_MESSAGE_LENGTH]} ... (`--format json` has the rest)"
     return f"{answer.outcome}: {summary}" if summary else answer.outcome

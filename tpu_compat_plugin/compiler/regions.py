@@ -98,7 +98,7 @@ class _Cut:
         self.members = self._with_needs(members)
         # An argument goes to the device even if nothing reads it.
         for node in members:
-            if node.op in _INPUT_OPS:
+            if node.op == "Placeholder":
                 self._enter((node, 0))
         for node in body.nodes:
             if node in self.members:

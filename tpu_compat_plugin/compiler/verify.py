@@ -59,6 +59,9 @@ class Verification:
         """None if either side has no verdict."""
         if self.outcome == "no verdict" or self.ours.verdict == "unknown":
             return None
+        # On XLA CPU the check refuses the ops that mark out a TPU region, which are not lowered.
+        if {finding.rule for finding in self.ours.findings if finding.blocks} == {"tpu-only-op"}:
+            return None
         return self.outcome == self.ours.verdict
 
 

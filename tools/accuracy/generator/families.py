@@ -12,7 +12,7 @@ from tools.accuracy.generator.steps import apply, in_dtype, plain_op
 Construct = Callable[[Program, Tensor, Code], Tensor]
 
 CONSTRUCTS: tuple[Construct, ...] = (loop, loop, over_rows, branch, branch, call, array, gradient, variable)
-BACKGROUND_RISK = 0.1
+BACKGROUND_RISK = 0.12
 MAX_DEPTH = 3
 
 
@@ -69,14 +69,14 @@ def anywhere(code: Code) -> Code:
 
 SHAPED = one_of(op("structure"), op("structure"), op("network"), anything)
 SIZED = risky(0.6, op("sized"))
-MASKED = sequence(op("bounded"), SHAPED, one_of(nothing, SHAPED))
-ANY_BODY = one_of(anything, anything, anything, SIZED, MASKED)
+MASKED = sequence(op("bounded"), SHAPED, one_of(nothing, SHAPED, SHAPED, op("idioms"), op("attributes")))
+ANY_BODY = one_of(anything, anything, anything, SIZED, MASKED, op("idioms"))
 ANY_LOOP = one_of(inside(loop), inside(loop), inside(over_rows), inside(array))
 SUSPECT = one_of(op("rare"), op("rare"), SIZED, op("attributes"))
 
 FAMILIES: dict[str, Code] = {
     "ops": anywhere(sequence(SHAPED, op("rare"))),
-    "dtypes": anywhere(risky(0.6, sequence(in_dtype, one_of(nothing, in_dtype)))),
+    "dtypes": anywhere(sequence(in_dtype, one_of(nothing, in_dtype))),
     "attributes": anywhere(op("attributes")),
     "sizes": anywhere(risky(0.9, sequence(op("sized"), one_of(nothing, SHAPED)))),
     "bounded": anywhere(sequence(MASKED, SHAPED)),
@@ -108,6 +108,7 @@ FAMILIES: dict[str, Code] = {
             inside(recomputed),
         ),
     ),
+    "idioms": anywhere(risky(0.4, sequence(op("idioms"), one_of(nothing, SHAPED, op("idioms"))))),
     "calls": risky(0.4, inside(call, one_of(ANY_BODY, SIZED, inside(call, ANY_BODY), ANY_LOOP))),
     "folding": anywhere(one_of(inside(folded, SUSPECT), inside(folded, SUSPECT), inside(unused, SUSPECT))),
 }
@@ -120,6 +121,8 @@ def first_input(program: Program, unknown_share: float) -> Tensor:
         dims[0] = program.unknown()
         if rank > 2 and program.chance(0.5):
             dims[1] = program.unknown()
+    elif rank > 1 and program.chance(0.05):
+        dims[1] = program.unknown()
     return program.known(program.argument("x", tuple(dims)), tuple(dims))
 
 

@@ -11,6 +11,7 @@ templates/libraries.txt has a group for each family, with lines of the form
 from __future__ import annotations
 
 import random
+from collections.abc import Callable
 
 from tools.accuracy.generator.operands import fill
 from tools.accuracy.generator.program import Dim, Program, Tensor
@@ -43,9 +44,11 @@ ABBREVIATIONS = {
     "$target": "lambda v: -tf.reduce_sum(v**2, -1)",
 }
 # How often a size argument is not a plain number, the input is filtered first, and a gradient is taken.
-SIZE_RISK = 0.6
-FILTERED_SHARE = 0.35
-GRADIENT_SHARE = 0.45
+SIZE_RISK = 0.8
+FILTERED_SHARE = 0.45
+GRADIENT_SHARE = 0.55
+# How often the call is made in each step of a loop.
+LOOP_SHARE = 0.3
 
 
 def library_programs(seed: int, count: int) -> dict[str, str]:
@@ -72,6 +75,8 @@ def write_program(program: Program, line: str) -> str:
 
     def forward() -> str:
         x = filtered(program, original, kind) if program.chance(FILTERED_SHARE) else original
+        if program.chance(LOOP_SHARE):
+            return repeated(program, x, kind, lambda state: fill(program, call, state, **given))
         return program.let("result", fill(program, call, x, **given))
 
     if call.startswith("!") or not program.chance(GRADIENT_SHARE):
@@ -80,10 +85,31 @@ def write_program(program: Program, line: str) -> str:
     else:
         with program.block("with tf.GradientTape() as tape:"):
             program.line(f"tape.watch({original.name})")
-            program.line(f"loss = tf.reduce_sum(tf.cast(tf.nest.flatten({forward()})[0], tf.float32) ** 2)")
+            program.line(f"loss = {total(forward())} ** 2")
         sources = f"[{original.name}, *tape.watched_variables()]"
         program.line(f"return loss, [g for g in tape.gradient(loss, {sources}) if g is not None]")
     return program.source(tuple(statement for use, statement in IMPORTS.items() if use in line))
+
+
+def total(result: str) -> str:
+    return f"tf.reduce_sum(tf.cast(tf.nest.flatten({result})[0], tf.float32))"
+
+
+def repeated(program: Program, x: Tensor, kind: str, call: Callable[[Tensor], str]) -> str:
+    """Refine the input step by step, or extend a sequence as a decoder does."""
+    grows = kind in ("sequence", "tokens") and program.chance(0.6)
+    shape = (x.shape[0], program.unknown(), *x.shape[2:]) if grows else x.shape
+    state = program.let("state", x.name)
+    steps = fill(program, program.pick("3", "$int", "$int"), x)
+    with program.block(f"for step in tf.range({steps}):", "step"):
+        if grows:
+            sizes = [None if dim.symbol else dim.size for dim in shape]
+            invariants = f"shape_invariants=[({state}, tf.TensorShape({sizes}))]"
+            program.line(f"tf.autograph.experimental.set_loop_options({invariants})")
+        change = total(program.let("result", call(program.known(state, shape))))
+        grown = f"tf.concat([{state}, {state}[:, -1:] * {change}], 1)"
+        program.line(f"{state} = {grown if grows else f'{state} * {change}'}")
+    return state
 
 
 def library_input(program: Program, kind: str) -> Tensor:

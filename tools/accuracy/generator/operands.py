@@ -5,6 +5,8 @@ $a      the size of dimension `a`         $n     a small positive size
 $i      an index, 0 or 1                  $p     a scalar predicate
 $ids    an int32 below 3 for each row     $mask  a bool for each row
 $w[..]  weights of this shape             $s     a float scalar
+
+$int, $ints and $flag are new arguments, $counter is an int32 variable, and $table a look-up table.
 """
 
 from __future__ import annotations
@@ -15,6 +17,7 @@ from tools.accuracy.generator.program import Dim, Program, Tensor
 from tools.accuracy.generator.template import choose, table
 
 NOMINAL_SIZE = 2
+LOOKUP_TABLE = "tf.lookup.StaticHashTable(tf.lookup.KeyValueTensorInitializer([1], [2]), 0)"
 
 
 def draw(program: Program, group: str, x: Tensor, **given: str) -> str:
@@ -104,5 +107,6 @@ OPERANDS = {
     "int": lambda program, x: program.argument("k", dtype="int32"),
     "ints": lambda program, x: program.argument("lengths", (Dim(4),), "int32"),
     "flag": lambda program, x: program.argument("flag", dtype="bool"),
+    "table": lambda program, x: program.outside("vocabulary", LOOKUP_TABLE),
     "counter": lambda program, x: program.outside("step", "tf.Variable(2)"),
 }

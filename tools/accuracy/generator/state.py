@@ -6,7 +6,6 @@ from tools.accuracy.generator.control import Code, trip_count
 from tools.accuracy.generator.operands import draw, fill, size_of
 from tools.accuracy.generator.program import Dim, Program, Tensor
 from tools.accuracy.generator.steps import apply, like, small_size, with_rows
-from tools.accuracy.generator.template import choose
 
 
 def array(program: Program, x: Tensor, inside: Code) -> Tensor:
@@ -88,11 +87,8 @@ def variable(program: Program, x: Tensor, inside: Code) -> Tensor:
     if program.chance(0.8):
         slot = program.outside("slot", f"tf.Variable(tf.ones([3, 4], tf.{dtype}))")
         program.line(draw(program, "variable_update", x, v=table, slot=slot, row=row))
-    read = choose(
-        program,
-        "<<$v + 0|tf.gather($v, [0, 1, $i])|tf.ones(tf.shape($v))|tf.gather_nd($v, [[0], [1], [$i]])|$v[::-1]>>",
-    )
-    return program.tensor(f"tf.cast({fill(program, read, x, v=table)}, tf.float32)", (Dim(3), Dim(4)))
+    read = draw(program, "variable_read", x, v=table)
+    return program.tensor(f"tf.cast({read}, tf.float32)", (Dim(3), Dim(4)))
 
 
 def folded(program: Program, x: Tensor, inside: Code) -> Tensor:

@@ -12,8 +12,17 @@ from tools.accuracy.generator.template import Template, choose, table
 MAX_RANK = 4
 MAX_ELEMENTS = 20_000
 
-COMMON_DTYPES = ("float16", "bfloat16", "float64", "int32", "int64")
-RARE_DTYPES = ("int8", "int16", "uint8", "uint16", "uint32", "uint64", "bool", "complex64", "complex128")
+# The dtypes that each group of templates can be traced with.
+_FLOATS = ("float16", "bfloat16", "float64")
+_INTEGERS = ("int8", "int16", "int32", "int64", "uint8", "uint16", "uint32", "uint64")
+_COMPLEX = ("complex64", "complex128")
+DTYPES = {
+    "any_dtype": (*_FLOATS, *_INTEGERS, *_COMPLEX, "bool"),
+    "numeric_dtype": (*_FLOATS, *_INTEGERS, *_COMPLEX),
+    "integer_dtype": _INTEGERS,
+    "float_dtype": _FLOATS,
+    "complex_dtype": _COMPLEX,
+}
 
 
 def apply(program: Program, x: Tensor, group: str, same_rank: bool = False, **given: str) -> Tensor:
@@ -64,8 +73,8 @@ def with_rows(program: Program, x: Tensor) -> Tensor:
 
 
 def in_dtype(program: Program, x: Tensor) -> Tensor:
-    dtype = program.pick(*(RARE_DTYPES if program.chance(program.risk + 0.1) else COMMON_DTYPES))
-    return apply(program, x, "dtypes", dtype=dtype)
+    group = program.pick(*DTYPES)
+    return apply(program, x, group, dtype=program.pick(*DTYPES[group]))
 
 
 def plain_op(program: Program, x: Tensor) -> Tensor:

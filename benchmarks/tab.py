@@ -10,6 +10,7 @@ import argparse
 import contextlib
 import json
 import statistics
+import sys
 import time
 from collections.abc import Iterator
 from pathlib import Path
@@ -17,12 +18,12 @@ from typing import Any
 
 from playwright.sync_api import Browser, Page
 
-from benchmarks.browser import chromium, tensorboard
+from benchmarks.browser import chromium
+from benchmarks.serving import eventually, tensorboard
 
 _SETTLED_SECONDS = 10
 _DEPTHS_OPENED = 3
 _LIMIT_MS = 180_000
-_GRAPH_IS_LISTED = "data/plugin/graphs/info"
 
 # Samples only between tasks, so the peak is a lower bound. Our frame shares its parent's heap.
 _TRACK_HEAP = """
@@ -77,6 +78,14 @@ def _page(browser: Browser) -> Iterator[Page]:
         yield context.new_page()
 
 
+@contextlib.contextmanager
+def _serving(logdir: Path) -> Iterator[str]:
+    """Yields TensorBoard's address as soon as it lists the graph."""
+    with tensorboard(sys.executable, f"--logdir={logdir}") as served:
+        eventually(lambda: json.loads(served.fetch("data/plugin/graphs/info")))
+        yield served.url
+
+
 def _painted(page: Page) -> dict[str, float]:
     return {"seconds": page.evaluate(_NEXT_PAINT) / 1000, "heap_mb": page.evaluate("sampleHeap()") / 1e6}
 
@@ -128,9 +137,9 @@ def compare_tabs(logdir: Path, runs: int = 3) -> dict[str, Any]:
     cold, warm, theirs, interactions = [], [], [], []
     with chromium() as browser:
         for _ in range(runs):
-            with _page(browser) as page, tensorboard(logdir, ready_when=_GRAPH_IS_LISTED) as address:
+            with _page(browser) as page, _serving(logdir) as address:
                 cold.append(_load_ours(page, address))
-            with tensorboard(logdir, ready_when=_GRAPH_IS_LISTED) as address:
+            with _serving(logdir) as address:
                 time.sleep(_SETTLED_SECONDS)
                 with _page(browser) as page:
                     warm.append(_load_ours(page, address))

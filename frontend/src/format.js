@@ -19,7 +19,7 @@ export const place = ({ file, line }) => `${file}:${line}`;
 export const shortPlace = (source) => place(source).replace(/.*\//, "");
 
 /**
- * The tag is left out where the run alone says which graph is meant.
+ * The tag is left out where the run alone says which graph is meant, and so is the run "." (the logdir).
  * @param {GraphName[]} graphs
  * @returns {(graph: GraphName) => string}
  */
@@ -27,7 +27,7 @@ export function graphTitles(graphs) {
   /** @type {Map<string, number>} */
   const counts = new Map();
   for (const { run } of graphs) counts.set(run, (counts.get(run) ?? 0) + 1);
-  return ({ run, tag }) => (counts.get(run) === 1 && run !== "." ? run : `${run} › ${tag}`);
+  return ({ run, tag }) => (run === "." ? tag : counts.get(run) === 1 ? run : `${run} › ${tag}`);
 }
 
 /**

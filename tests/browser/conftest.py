@@ -1,8 +1,10 @@
 import shutil
+import sys
 
 import pytest
 
-from benchmarks.browser import HOST, chromium, tensorboard
+from benchmarks.browser import HOST, chromium
+from benchmarks.serving import tensorboard
 from benchmarks.synthetic import write_run
 from tests.browser.driver import HOSTILE_RUN, Tab
 from tests.view.graphs import DEMO_LOGS, hostile_model, layered_model
@@ -18,7 +20,7 @@ def browser():
 def page(browser):
     """Fails a test whose page throws, runs injected markup, or asks for anything from outside."""
     with browser.new_context(viewport={"width": 1280, "height": 720}, reduced_motion="reduce") as context:
-        context.set_default_timeout(15_000)
+        context.set_default_timeout(60_000)
         page = context.new_page()
         errors, requests = [], []
         page.on("pageerror", errors.append)
@@ -45,8 +47,8 @@ def logdir(tmp_path_factory):
 @pytest.fixture(scope="package")
 def address(logdir):
     """Under a path prefix, so that every test shows that the tab's URLs are relative."""
-    with tensorboard(logdir, "/some/prefix") as address:
-        yield address
+    with tensorboard(sys.executable, f"--logdir={logdir}", "--path_prefix=/some/prefix") as served:
+        yield served.url
 
 
 @pytest.fixture

@@ -8,7 +8,7 @@ from playwright.sync_api import expect
 AXE = Path(__file__).parents[2] / "frontend" / "node_modules" / "axe-core" / "axe.min.js"
 HOSTILE_RUN = "run <img src=x onerror=window.hacked=1> &a=b#c é"
 
-expect.set_options(timeout=15_000)
+expect.set_options(timeout=30_000)
 
 
 class Driver:

@@ -1,11 +1,12 @@
 import shutil
+import sys
 from xml.etree import ElementTree
 
 import pytest
 from playwright.sync_api import expect
 from tensorboard.compat.proto.graph_pb2 import GraphDef
 
-from benchmarks.browser import tensorboard
+from benchmarks.serving import tensorboard
 from benchmarks.synthetic import write_run
 from tests.browser.driver import HOSTILE_RUN, Tab
 from tests.view.graphs import HOSTILE, layered_model
@@ -207,8 +208,8 @@ def test_an_empty_logdir_says_what_to_do_and_reloading_finds_new_graphs(page, tm
     def reload():
         page.locator("app-header-reload button").click()
 
-    with tensorboard(tmp_path) as address:
-        tab = Tab(page, address).open()
+    with tensorboard(sys.executable, f"--logdir={tmp_path}") as served:
+        tab = Tab(page, served.url).open()
         expect(tab.find("main")).to_contain_text("TpuCompatCallback")
         assert tab.serious_violations() == []
 

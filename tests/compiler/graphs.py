@@ -80,6 +80,7 @@ def sparse_update(x):
 
 log("variables", trains, MATRIX)
 log("size_from_variable", lambda x: tf.ones([size]) * x[0, 0], MATRIX)
+log("slice_assigned_at_run_time", lambda i: (weights[i].assign(tf.ones([4])), i)[1], SIZE)
 log("update_without_kernel", sparse_update, MATRIX)
 log("written_value_without_kernel", lambda x: (weights.assign(on_host(x)), x + 1)[1], MATRIX)
 log("lookup_table", table.lookup, SIZE)

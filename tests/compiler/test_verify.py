@@ -27,6 +27,7 @@ ON_TPU = {
     "saved_model": ("compiles", ""),
     "size_from_argument": ("fails", "compile-time constant"),
     "size_from_variable": ("fails", "compile-time constant"),
+    "slice_assigned_at_run_time": ("fails", "compile-time constant"),
     "tf1_loop": ("no verdict", "TF1 control flow"),
     "tf1_training": ("compiles", ""),
     "thirds": ("fails", "multiple of 3"),

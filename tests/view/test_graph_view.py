@@ -39,6 +39,8 @@ def test_a_failing_graph_opens_on_its_finding_without_folding(layered):
         "model/layer_33/text": ("stop", False),
         "model/layer_33/add": (None, True),
         "model/layer_33/after": (None, True),
+        "model/layer_33/mul": (None, True),
+        "adam/Mul_66": (None, True),
     }
 
 

@@ -22,7 +22,7 @@ from pathlib import Path
 from tools.accuracy.judge import Label, read_graph
 from tpu_compat_plugin.graph.logged import LoggedGraph
 from tpu_compat_plugin.report.build import check_graph
-from tpu_compat_plugin.report.locate_error import fits_message
+from tpu_compat_plugin.report.locate_error import fits_message, places_of
 from tpu_compat_plugin.report.model import GraphReport
 from tpu_compat_plugin.targets import load_target
 
@@ -53,11 +53,7 @@ def outcome_of(label: Label, report: GraphReport) -> str:
     if report.verdict == "compiles":
         return "missed"
     fitting = [error for error in errors if fits_message(error, label["error"])]
-    ours = {
-        node
-        for error in fitting
-        for node in (error.node, *(at.node for at in (*error.occurrences, *error.chain)))
-    }
+    ours = {place.node for error in fitting for place in places_of(error)}
     # The compiler inlines calls, which puts the caller's name in front of a node's own.
     located = any(f"/{theirs}".endswith(f"/{node}") for theirs in label["blamed"] for node in ours)
     return "right" if located or (fitting and not label["blamed"]) else "wrong reason"

@@ -95,9 +95,8 @@ def main() -> None:
     # What follows a wrong shape is wrong too, so only each program's first is listed.
     firsts = {(each.outcome, each.program): each for each in reversed(comparisons) if each.outcome != "right"}
     for _, each in sorted(firsts.items()):
-        print(
-            f"{each.outcome}: {each.program} {each.place.node} ({each.op}): {each.inferred}, not {list(each.recorded)}"
-        )
+        where = f"{each.program} {each.place.node} ({each.op})"
+        print(f"{each.outcome}: {where}: {each.inferred}, not {list(each.recorded)}")
     counts = Counter(each.outcome for each in comparisons)
     ops = len({each.op for each in comparisons})
     print(f"{len(comparisons)} tensors of {ops} ops: {counts['wrong']} wrong, {counts['unknown']} unknown")

@@ -105,7 +105,7 @@ class Program:
         return [
             (f"{node.name}:{out.name}:{index}", out.type or dtypes[out.type_attr or out.type_list_attr])
             for out in definition.output_arg
-            for index in range(attributes[out.number_attr] if out.number_attr else 1)
+            for index in range(node.attr[out.number_attr].i if out.number_attr else 1)
         ]
 
     def _input(self, call: Call, name: str, given: Any, dtype: int) -> str:

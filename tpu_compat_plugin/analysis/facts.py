@@ -46,8 +46,15 @@ class Analysis:
         for problem in problems:
             if self._counts(problem):
                 (self._padded if problem.padded else self._problems[problem.kind]).append(problem)
+        self._drop_echoes()
         # The nodes that reach the compiler, and that it has no kernel for.
         self.refused = {problem.node for problem in self._problems[Kind.KERNEL_GAP]}
+
+    def _drop_echoes(self) -> None:
+        """Nothing fits in the gradient of a loop whose shapes change; that is the loop's fault."""
+        if any(not problem.node.in_gradient for problem in self._problems[Kind.LOOP_SHAPE]):
+            for kind in (Kind.LOOP_SHAPE, Kind.INVALID_SHAPE, Kind.ARRAY_SHAPES):
+                self._problems[kind] = [problem for problem in self._problems[kind] if not problem.node.in_gradient]
 
     def _counts(self, problem: Problem) -> bool:
         node = problem.node

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import replace
+from math import prod
 from typing import NamedTuple
 
 from tpu_compat_plugin.analysis import branches, loops
@@ -16,6 +17,7 @@ from tpu_compat_plugin.analysis.defaults import (
     recorded_shape,
 )
 from tpu_compat_plugin.analysis.kernels import Gap, Kernels, Lack
+from tpu_compat_plugin.analysis.liveness import results_of
 from tpu_compat_plugin.analysis.ops import FUNCTIONS, WATCHED_OPS, Call
 from tpu_compat_plugin.analysis.ops.arrays import STACK_OPS
 from tpu_compat_plugin.analysis.ops.call import OpFunction, Result
@@ -46,6 +48,8 @@ _MISFITS = (Undetermined, ArithmeticError, AttributeError, LookupError, TypeErro
 _TRUSTED_OPS = frozenset(
     {"Const", "Shape", "ShapeN", "BroadcastGradientArgs", "InvertPermutation", "ConcatOffset"}
 )
+# TensorFlow folds no tensor over 10 MB: this many float32 elements.
+_LARGEST_FOLDED = 10 * 2**20 // 4
 # Evaluations allowed per node of the graph, and in all: distinct calls can multiply without end.
 _WORK_PER_NODE, _SPARE_WORK = 10, 300_000
 
@@ -92,6 +96,7 @@ class Interpreter:
         self.loops: dict[Node, loops.Loop] = {}
         # True once a branch's predicate has depended on an open dimension.
         self.saw_size_guard = False
+        self._results_of_graph = set(results_of(self.graph))
         self._plans: dict[int, _Plan] = {}
         self._summaries: dict[Hashable, Frame] = {}
         self._work_left = _SPARE_WORK + _WORK_PER_NODE * self.graph.node_count
@@ -218,17 +223,19 @@ class Interpreter:
         for index, need in needs:
             if index < len(inputs) and inputs[index].known > FIXED:
                 inputs[index] = check_input(node, index, need, inputs[index], self.target, frame.problems)
-        if gap:
-            self._note_gap(frame, node, gap, known, inputs)
         call = Call(node, inputs, frame.problems)
         if control:
             outputs[node] = control(frame, call)
+            if gap:
+                frame.problems.append(Problem(Kind.KERNEL_GAP, node))
             return
         try:
             result: Result = function(call, *inputs) if function else default_outputs(node, known)  # type: ignore[assignment]
         except _MISFITS:
             result = list(default_outputs(node, known))
         if type(result) is tuple:
+            if known == FOLDED and prod(map(int, result)) > _LARGEST_FOLDED:
+                known = FIXED
             value = Value(result, known)
             value.node, value.inputs = node, inputs
             outputs[node] = (value,)
@@ -237,6 +244,8 @@ class Interpreter:
             self._spare_outputs -= len(outputs[node])
             if self._spare_outputs < 0:
                 raise MalformedGraph("its nodes declare far more outputs than a real graph of its size has")
+        if gap:
+            self._note_gap(frame, node, gap, known, inputs)
         if node in self.placement.host:
             crossing = [self.inputs.from_host(node, port, value) for port, value in enumerate(outputs[node])]
             outputs[node] = _stamped(node, inputs, list(crossing), known)
@@ -250,7 +259,7 @@ class Interpreter:
             frame.problems.append(Problem(Kind.KERNEL_GAP, node, padded=padded or node))
 
     def _can_fold(self, node: Node, gap: Gap) -> bool:
-        if gap.lack is Lack.KNOWLEDGE or node.op == "_Retval" or node in self.graph.callees:
+        if gap.lack is Lack.KNOWLEDGE or node in self._results_of_graph:
             return False
         holds_variant = any(dtype_name(dtype) == "variant" for dtype in output_dtypes(node))
         return not holds_variant and not self.kernels.on_host.gap(node)

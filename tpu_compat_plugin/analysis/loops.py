@@ -13,7 +13,7 @@ from functools import partial
 from tpu_compat_plugin.analysis.defaults import recorded_shapes
 from tpu_compat_plugin.analysis.ops import Call
 from tpu_compat_plugin.analysis.problems import Certainty, Kind
-from tpu_compat_plugin.analysis.sizes import basis_of, ceil_div, is_guess
+from tpu_compat_plugin.analysis.sizes import basis_of, ceil_div, guess, is_guess
 from tpu_compat_plugin.analysis.values import BOUNDED, RUN_TIME, Array, Shape, Value
 from tpu_compat_plugin.graph.attributes import RecordedShape
 from tpu_compat_plugin.graph.model import Body, Edge, Node
@@ -107,7 +107,13 @@ def final_value(loop: Loop, index: int) -> Value:
     if not loop.varies(index):
         return entering
     content = leaving.content if isinstance(leaving.content, Array) else entering.content
-    value = Value(entering.shape, RUN_TIME, content=content)
+    shape = entering.shape
+    if shape is not None and leaving.shape is not None and shape != leaving.shape and not basis_of(*shape, *leaving.shape).symbols:
+        # The loop is refused. What follows it was written for a shape that is not known here.
+        pairs = enumerate(zip(shape, leaving.shape, strict=False))
+        changed = tuple(old if old == new else guess(loop.node, (index, axis)) for axis, (old, new) in pairs)
+        shape = changed if len(shape) == len(leaving.shape) else None
+    value = Value(shape, RUN_TIME, content=content)
     value.node, value.inputs = loop.node, (leaving,)
     return value
 
@@ -165,8 +171,7 @@ def _check_variable(call: Call, loop: Loop, index: int) -> None:
 def _is_stated(result: Edge | None, axis: int, old: int, new: int) -> bool:
     """True if `set_shape` says that an open dimension has the size that the loop needs."""
     stated = declared_shape(result) or ()
-    numbers = [size for size in (old, new) if not basis_of(size).symbols]
-    return len(numbers) == 1 and stated[axis : axis + 1] == (numbers[0],)
+    return not basis_of(old).symbols and bool(basis_of(new).symbols) and stated[axis : axis + 1] == (old,)
 
 
 def _check_half_built(call: Call, loop: Loop) -> None:

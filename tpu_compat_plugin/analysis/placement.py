@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 
 from tpu_compat_plugin.analysis.host_ops import INITIALISER, INPUT_PIPELINE, SAVER, SUMMARY, host_reason
 from tpu_compat_plugin.analysis.liveness import is_traced_function, reach, roots_of
+from tpu_compat_plugin.analysis.plain_trace import LOWERING_MARK
 from tpu_compat_plugin.graph.model import ARGUMENT, Graph, Node
 from tpu_compat_plugin.targets import Target
 
@@ -22,7 +23,9 @@ _XLA_MARKS = ("_XlaMustCompile", "_xla_compile_id")
 _MODEL_OPS = frozenset({
     "MatMul", "BatchMatMulV2", "BatchMatMulV3", "Einsum", "Conv2D", "Conv3D", "DepthwiseConv2dNative",
 })  # fmt: skip
-_IDLE_OPS = frozenset({"NoOp", "Const", "Identity", "ReadVariableOp", "Placeholder", "Exit"})
+_IDLE_OPS = frozenset({"NoOp", "Const", "Identity", "ReadVariableOp", "Placeholder", "Exit", ARGUMENT})
+_FEWEST_OPS_OF_A_STEP = 8
+_CONTROL_OPS = frozenset({"StatelessWhile", "StatelessIf", "If"})
 _INITIAL_ASSIGNMENTS = frozenset({"Assign", "AssignVariableOp"})
 
 
@@ -42,34 +45,45 @@ class Placement:
 
 def place(graph: Graph, target: Target) -> Placement:
     placement = _assume_whole_step(graph)
-    if not target.is_xla or graph.logged.whole_step:
+    if not target.is_xla:
         return placement
-    live = placement.compiled.union(placement.host)
-    if region := _marked_region(graph, live, _TPU_MARKS):
-        marks = "TPU"
-    elif region := _marked_region(graph, live, _XLA_MARKS):
-        marks = "XLA"
-        # A library's small `jit_compile` function, such as an optimizer's, does not mark out the step.
-        if target.name == "tpu" and any(node.op in _MODEL_OPS for node in placement.compiled - region):
-            return placement
-    else:
-        return placement
-    host = {node: placement.host.get(node, OUTSIDE_REGION) for node in live - region}
-    placement = Placement(region, host, marks)
-    outside = [node for node in region if node.attrs.get("_xla_outside_compilation")]
-    for node in _with_bodies(graph, outside, live):
-        placement.move_to_host(node, OUTSIDE_COMPILATION)
+    if region := _marked(graph, placement, _TPU_MARKS):
+        _confine(placement, region, "TPU")
+    elif not graph.logged.whole_step and (region := _marked(graph, placement, _XLA_MARKS)):
+        if target.name != "tpu" or not _step_is_outside(placement.compiled - region, region):
+            _confine(placement, region, "XLA")
+    if target.name == "tpu":
+        for node in _marked(graph, placement, ("_xla_outside_compilation",)):
+            placement.move_to_host(node, OUTSIDE_COMPILATION)
     placement.soft_placement = "TPUReplicateMetadata" in graph.ops and any(
         node.op == "TPUReplicateMetadata" and node.attr("allow_soft_placement") for node in graph.nodes()
     )
     return placement
 
 
-def _marked_region(graph: Graph, live: set[Node], marks: tuple[str, ...]) -> set[Node]:
+def _confine(placement: Placement, region: set[Node], marks: str) -> None:
+    host = {**dict.fromkeys(placement.compiled, OUTSIDE_REGION), **placement.host}
+    placement.host = {node: reason for node, reason in host.items() if node not in region}
+    placement.compiled, placement.marks = region, marks
+
+
+def _step_is_outside(outside: set[Node], region: set[Node]) -> bool:
+    """A `jit_compile` function that is only one part of a step, such as an optimizer's, does not mark it out."""
+    if any(node.op in _MODEL_OPS for node in outside):
+        return True
+    # Control flow without this attribute was itself traced for XLA.
+    if any(node.op in _CONTROL_OPS and not node.attr(LOWERING_MARK) for node in outside):
+        return True
+    work_outside, work_inside = (sum(node.op not in _IDLE_OPS for node in nodes) for nodes in (outside, region))
+    return work_outside >= max(_FEWEST_OPS_OF_A_STEP, work_inside // 2)
+
+
+def _marked(graph: Graph, placement: Placement, marks: tuple[str, ...]) -> set[Node]:
     # Searching the bytes is far quicker than asking every node.
     marks = tuple(mark for mark in marks if mark.encode() in graph.logged.graph_def)
     if not marks:
         return set()
+    live = placement.compiled.union(placement.host)
     marked = [node for node in live if any(map(node.attrs.get, marks))]
     if "_XlaMustCompile" in marks:
         calls = (node for node in graph.callees if node in live and graph.is_call(node))

@@ -7,6 +7,8 @@ from tpu_compat_plugin.analysis.ops.call import OpFunction, Result
 from tpu_compat_plugin.analysis.values import Value
 from tpu_compat_plugin.graph.model import LOOP_OPS, Body, Edge, Graph, Node
 
+# Set on the control flow of a trace made outside XLA.
+LOWERING_MARK = "_lower_using_switch_merge"
 OPTIONAL_OPS = frozenset({"OptionalFromValue", "OptionalNone", "OptionalGetValue", "OptionalHasValue"})
 # Outside XLA, a loop's gradient takes these from the forward loop, and under XLA it computes them itself.
 _MOVED_OPS = frozenset({"Shape", "Size", "Rank", "TensorListElementShape", "TensorListLength"})
@@ -14,7 +16,7 @@ _MOVED_OPS = frozenset({"Shape", "Size", "Rank", "TensorListElementShape", "Tens
 
 def will_be_retraced(graph: Graph) -> bool:
     """True if the graph's control flow was traced outside XLA, and its code will be traced again."""
-    marked = any(node.attrs.get("_lower_using_switch_merge") for node in graph.callees)
+    marked = any(node.attrs.get(LOWERING_MARK) for node in graph.callees)
     return (marked or "StackV2" in graph.ops) and not graph.logged.exported
 
 

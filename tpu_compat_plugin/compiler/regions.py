@@ -12,6 +12,7 @@ from tpu_compat_plugin.analysis import Analysis
 from tpu_compat_plugin.analysis.placement import OUTSIDE_COMPILATION, SOFT_PLACEMENT
 from tpu_compat_plugin.analysis.values import Variable
 from tpu_compat_plugin.compiler.protocol import CannotAsk, Request, tf1_control_flow
+from tpu_compat_plugin.graph.attributes import decode_attribute
 from tpu_compat_plugin.graph.model import ARGUMENT, Body, Edge, Node
 from tpu_compat_plugin.graph.ports import output_dtype, output_dtypes
 from tpu_compat_plugin.targets import dtype_name
@@ -151,9 +152,9 @@ class _Cut:
                 _write_shape(placeholder.attr["_handle_shapes"].list.shape.add(), value.content.shape)
             _write_shape(placeholder.attr["shape"].shape, value.shape)
         if not is_handle and not source.op.startswith("Variable"):
-            shape = placeholder.attr["shape"].shape if "shape" in placeholder.attr else None
-            unknown = shape is None or shape.unknown_rank
-            self.inputs[name] = None if unknown else tuple(dimension.size for dimension in shape.dim)
+            self.inputs[name] = (
+                decode_attribute(placeholder.attr["shape"]) if "shape" in placeholder.attr else None
+            )
         return name
 
     def roots(self) -> tuple[tuple[str, ...], tuple[str, ...]]:

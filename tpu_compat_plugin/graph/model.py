@@ -39,6 +39,11 @@ class Node:
     def place(self) -> Place:
         return Place(self.name, self.body.function)
 
+    @property
+    def in_gradient(self) -> bool:
+        """True if it is under a name scope that `tf.gradients` or a gradient tape opens."""
+        return any(scope.startswith(("gradient_tape", "gradients")) for scope in self.name.split("/")[:-1])
+
     def port(self, index: int) -> int:
         return self.ports[index] if self.ports else 0
 

@@ -75,7 +75,7 @@ def locate_error(text: str, checked: CheckedGraph) -> LocatedError:
     fitting = [f for f in loud if f.rule == "fails-when-padded" or fits_message(f, text)]
     explained: dict[Place, list[Finding]] = {}
     for finding in fitting:
-        for place in _places(finding):
+        for place in places_of(finding):
             explained.setdefault(place, []).append(finding)
 
     functions = {_TRACE_NUMBERS.sub("", name) for name in _FUNCTION.findall(text)}
@@ -104,7 +104,7 @@ def locate_error(text: str, checked: CheckedGraph) -> LocatedError:
     return LocatedError(names, None, None, (), 0, note)
 
 
-def _places(finding: Finding) -> set[Place]:
+def places_of(finding: Finding) -> set[Place]:
     steps = (Place(step.node, step.function) for step in finding.chain)
     return {Place(finding.node, finding.function), *finding.occurrences, *steps}
 

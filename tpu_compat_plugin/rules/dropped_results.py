@@ -36,7 +36,7 @@ def unused(analysis: Analysis, ops: frozenset[str]) -> list[Node]:
         for body in analysis.graph.bodies.values()
         if any(node.op in ops for node in body.nodes)
         for node in unconsumed(body)
-        if node.op in ops and "gradient" not in node.name and node not in analysis.results
+        if node.op in ops and not node.in_gradient and node not in analysis.results
     ]
 
 

@@ -3,6 +3,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from tpu_compat_plugin.analysis import Analysis
+from tpu_compat_plugin.analysis.ops.call import INT64_DETAIL
 from tpu_compat_plugin.analysis.problems import Kind, Problem
 from tpu_compat_plugin.analysis.trail import dynamic_trail
 from tpu_compat_plugin.graph.model import BRANCH_OPS, Node
@@ -41,6 +42,14 @@ def dynamic_chain(problem: Problem, start: Link) -> list[Link]:
     return [start, *passing[-3:], (problem.node, refusal_text(problem))]
 
 
+def _fix(origin: Node, problem: Problem) -> str:
+    if problem.detail == INT64_DETAIL:
+        return "Cast the indices and sizes with `tf.cast(index, tf.int32)`."
+    if origin is problem.node:
+        return "Take the constant part in a slice of its own, and give the run-time one a fixed size or use `tf.gather`."
+    return _FIXES.get("StridedSlice" if origin.op == "Slice" else origin.op, _MASK)
+
+
 def check(analysis: Analysis) -> Iterator[Finding]:
     by_origin: dict[Node, list[Problem]] = {}
     for problem in analysis.problems(Kind.DYNAMIC_DIMENSION, Kind.NOT_CONSTANT):
@@ -54,11 +63,13 @@ def check(analysis: Analysis) -> Iterator[Finding]:
             "error",
             origin,
             message=sentence(
-                f"{op_text(origin)} gives a size that depends on data, and {op_text(problem.node)} then "
+                f"{op_text(origin)} {refusal_text(problem)}."
+                if origin is problem.node
+                else f"{op_text(origin)} gives a size that depends on data, and {op_text(problem.node)} then "
                 f"{refusal_text(problem)}."
             ),
             why="XLA only knows an upper bound for such a size. Most ops accept that; this one does not.",
-            fix=_FIXES.get("StridedSlice" if origin.op == "Slice" else origin.op, _MASK),
+            fix=_fix(origin, problem),
             blocks=True,
             chain=chain,
             consequences=[(other.node, refusal_text(other)) for other in others],

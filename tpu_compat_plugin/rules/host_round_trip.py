@@ -11,7 +11,7 @@ from tpu_compat_plugin.rules.rule import Example, Rule
 
 def check(analysis: Analysis) -> Iterator[Finding]:
     host = analysis.placement.host
-    if analysis.placement.marks != "TPU":
+    if {SOFT_PLACEMENT, OUTSIDE_COMPILATION}.isdisjoint(host.values()):
         return
     for reason in (SOFT_PLACEMENT, OUTSIDE_COMPILATION):
         nodes = [node for node in analysis.graph.nodes() if host.get(node) == reason]

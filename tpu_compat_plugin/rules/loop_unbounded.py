@@ -16,7 +16,7 @@ from tpu_compat_plugin.rules.run_time_values import cause_of
 
 def _loops_by_stack(analysis: Analysis) -> dict[Node, Loop]:
     found: dict[Node, Loop] = {}
-    for loop in sorted(analysis.loops(), key=lambda loop: "grad" in loop.node.name.rpartition("/")[2]):
+    for loop in sorted(analysis.loops(), key=lambda loop: loop.node.in_gradient):
         for value in loop.initial:
             if isinstance(value.content, Array):
                 found.setdefault(value.content.creator, loop)

@@ -64,20 +64,22 @@ def refusals(analysis: Analysis, lack: Lack) -> list[Refusal]:
 def _on_device(analysis: Analysis) -> list[Refusal]:
     causes: list[Refusal] = []
     cause_of: dict[Node, Refusal] = {}
-    forward_ops: dict[str, Refusal] = {}
+    by_op: dict[str, Refusal] = {}
     for problem in analysis.problems(Kind.KERNEL_GAP):
         node, gap = problem.node, analysis.gap(problem.node)
         if analysis.target.name != "tpu" and TPU_ONLY_OPS.fullmatch(node.op):
             continue
         guard = problem.guard
         skipped_by = guard.node if guard and not guard.symbols and analysis.target.name == "tpu" else None
-        cause = _upstream_cause(analysis, node, gap, cause_of) or _forward_cause(
-            analysis, node, cause_of, forward_ops
+        cause = (
+            _upstream_cause(analysis, node, gap, cause_of)
+            or _forward_cause(analysis, node, cause_of, by_op)
+            or _flushed_summary(node, by_op)
         )
         if cause is None or (cause.skipped_by and not skipped_by) or cause.gap.lack is Lack.KNOWLEDGE:
             cause = Refusal(node, gap, skipped_by=skipped_by)
             causes.append(cause)
-            forward_ops.setdefault(re.sub(r"V\d$", "", node.op), cause)
+            by_op.setdefault(re.sub(r"V\d$", "", node.op), cause)
         else:
             cause.followers.append(node)
         cause_of[node] = cause
@@ -104,13 +106,19 @@ def _upstream_cause(
     return None
 
 
+def _flushed_summary(node: Node, by_op: dict[str, Refusal]) -> Refusal | None:
+    """Writing a summary also flushes its writer."""
+    writes = (cause for op, cause in by_op.items() if op.startswith("Write") and op.endswith("Summary"))
+    return next(writes, None) if node.op == "FlushSummaryWriter" else None
+
+
 def _same_line(analysis: Analysis, node: Node, other: Node) -> bool:
     line = origin_of(analysis, node).user
     return line is not None and line == origin_of(analysis, other).user
 
 
 def _forward_cause(
-    analysis: Analysis, node: Node, cause_of: dict[Node, Refusal], forward_ops: dict[str, Refusal]
+    analysis: Analysis, node: Node, cause_of: dict[Node, Refusal], by_op: dict[str, Refusal]
 ) -> Refusal | None:
     """The refused op whose gradient this one computes."""
     place = origin_of(analysis, node).forward
@@ -118,7 +126,7 @@ def _forward_cause(
     if forward in cause_of:
         return cause_of[forward]
     name = re.split("Grad|Backprop", node.op)[0]
-    return forward_ops.get(name) if name != node.op else None
+    return by_op.get(name) if name != node.op else None
 
 
 def _on_host(analysis: Analysis) -> list[Refusal]:

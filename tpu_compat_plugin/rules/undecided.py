@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from tpu_compat_plugin.analysis import Analysis
 from tpu_compat_plugin.analysis.kernels import Lack
-from tpu_compat_plugin.analysis.problems import Kind
+from tpu_compat_plugin.analysis.problems import Certainty, Kind
 from tpu_compat_plugin.rules.finding import Finding
 from tpu_compat_plugin.rules.findings import make_finding
 from tpu_compat_plugin.rules.refusals import refusals
@@ -27,8 +27,9 @@ def check(analysis: Analysis) -> Iterator[Finding]:
             fix="A custom op compiles only if its library registers an XLA kernel, and few do. Rewrite it with "
             f"built-in ops, or move it into the `tf.data` pipeline. {_ASK}",
         )
-    # A loop that tracing gave up on has its own finding.
-    for problem in [] if analysis.graph.logged.failures else analysis.problems(Kind.UNDECIDED):
+    # After a loop that was refused, in tracing or here, shapes are unknown for that very reason.
+    refused = analysis.graph.logged.failures or any(p.certainty is Certainty.ALWAYS for p in analysis.problems(Kind.LOOP_SHAPE))
+    for problem in [] if refused else analysis.problems(Kind.UNDECIDED):
         if problem.value and problem.other:
             message = (
                 f"Could not tell whether variable {problem.index} of the loop `{problem.node.name}` keeps its shape: "

@@ -29,7 +29,7 @@ from tpu_compat_plugin.view.inlined import inlined_kind
 
 # About this many rows of boxes can be read in a 720-pixel window.
 _MOST_ROWS = 7
-_MOST_NEIGHBOURS = 4
+_MOST_NEIGHBOURS = 5
 # How far back from a step to look for the one before it.
 _MOST_SEARCHED = 2000
 _MOST_VARIABLES = 2
@@ -158,6 +158,11 @@ class _Picture:
             want(self._facts.consumers(node.body).get(node, ()), 1 if len(core) > 2 else 2)
         for node in core:
             want(node.inputs, 1)
+        if len(self._shown) == 1:
+            # A lone op is easier to place with a little more of what leads to it and from it.
+            for node in wanted[:]:
+                follows = core[0] in (*node.inputs, *node.controls)
+                want(self._facts.consumers(node.body).get(node, ()) if follows else node.inputs, 1)
         self._show(*islice(dict.fromkeys(wanted), _MOST_NEIGHBOURS))
 
     def _role(self, node: Node) -> str | None:

@@ -133,7 +133,8 @@ class GraphView:
             large = [self._levels.folding.root(body) for body in bodies]
         for group in large:
             self.level(group.id)
-            children = group.children or ()
-            large += [c for c in children if isinstance(c, Group) and len(c.nodes) > _WORTH_PRECOMPUTING]
+            inner = [child for child in group.children or () if isinstance(child, Group)]
+            # A small scope at the top can be slow too: its edges may be the first to need distant shapes.
+            large += [child for child in inner if not group.parent or len(child.nodes) > _WORTH_PRECOMPUTING]
         self.search("")
         self.ops()

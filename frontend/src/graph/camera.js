@@ -8,7 +8,7 @@ import { centreOf, clamp } from "./geometry.js";
 const MARGIN = 24;
 const GLIDE_MS = 220;
 const SMALLEST_SCALE = 0.04;
-const LARGEST_FITTED_SCALE = 1.1;
+const LARGEST_FITTED_SCALE = 1.15;
 // Below this, text is hard to read, and it is better to show a part.
 export const READABLE_SCALE = 0.62;
 const PART_SCALE = 0.9;

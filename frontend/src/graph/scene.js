@@ -1,4 +1,5 @@
 /** @import {Box, Graph, Level} from "../types.js" */
+import { TOP_LEVEL } from "../state/route.js";
 
 /**
  * A level, with the levels that are open in place in it, by the index of their box.
@@ -23,7 +24,10 @@ export const keyOf = (box) => box.node ?? box.level ?? "";
  * @returns {Promise<Scene>}
  */
 export async function pictureScene(graph, finding) {
-  return { id: `finding ${finding}`, level: (await graph.finding(finding)).picture, inner: new Map() };
+  const { picture } = await graph.finding(finding);
+  // A finding about the graph as a whole has no picture of its own.
+  if (!picture.boxes.length) return loadScene(graph, TOP_LEVEL, []);
+  return { id: `finding ${finding}`, level: picture, inner: new Map() };
 }
 
 /**

@@ -22,7 +22,7 @@ export function ComparePage({ opening, live, graphs, router: { route, go } }) {
   return (
     <div class="page">
       <h2>Compare</h2>
-      <p class="lead">What changed in {opening.run} since an earlier run.</p>
+      <p class="lead">What changed in this run since an earlier one.</p>
       <div class="compare-head">
         <GraphSelect
           label="Earlier run"

@@ -26,8 +26,8 @@ export function LocatePage({ graph, live, router }) {
     <div class="page narrow">
       <h2>Paste an error</h2>
       <p class="lead">
-        From a failed TPU or XLA run of {graph.opening.run}. The compiler names the node where it gave up;
-        this finds that node, and the finding that explains it.
+        From a failed TPU or XLA run of this graph. The compiler names the node where it gave up; this finds
+        that node, and the finding that explains it.
       </p>
       <textarea
         aria-label="Error text"

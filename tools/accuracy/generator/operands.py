@@ -12,6 +12,7 @@ $int, $ints and $flag are new arguments, $counter is an int32 variable, and $tab
 from __future__ import annotations
 
 import re
+from collections.abc import Callable
 
 from tools.accuracy.generator.program import Dim, Program, Tensor
 from tools.accuracy.generator.template import choose, table
@@ -95,7 +96,7 @@ def weights(program: Program, sizes: str) -> str:
     return f"tf.ones([{sizes}])"
 
 
-OPERANDS = {
+OPERANDS: dict[str, Callable[[Program, Tensor], str]] = {
     "x": lambda program, x: x.name,
     "y": sibling,
     "n": size,

@@ -7,7 +7,7 @@ from itertools import product
 from typing import Any
 
 from tpu_compat_plugin.analysis.problems import Certainty, Kind, Problem
-from tpu_compat_plugin.analysis.sizes import Size, basis_of, is_bounded, is_dynamic, is_guess, rebased
+from tpu_compat_plugin.analysis.sizes import Size, basis_of, first_dynamic, is_bounded, is_dynamic, is_guess, rebased
 from tpu_compat_plugin.analysis.values import (
     FIXED,
     FOLDED,
@@ -20,12 +20,14 @@ from tpu_compat_plugin.analysis.values import (
 )
 from tpu_compat_plugin.graph.attributes import small_count
 from tpu_compat_plugin.graph.model import Node
+from tpu_compat_plugin.targets import dtype_name
 
 # A bare shape gives a value that is known as late as the op's latest input. A list is several outputs.
 Output = Shape | Value
 Result = Output | list[Output]
 OpFunction = Callable[..., Result]
 
+INT64_DETAIL = "combines a dynamic size with int64 indices, where XLA only takes int32"
 FUNCTIONS: dict[str, OpFunction] = {}
 # Ops that can go wrong, or make a dynamic size, even when all shapes are static and all sizes constant.
 WATCHED_OPS: set[str] = set()
@@ -62,6 +64,11 @@ class Call:
             basis = basis_of(size)
             padded = None if basis.origin else basis.padded
             self.report(Kind.DYNAMIC_DIMENSION, detail, value, padded=padded, origin=basis.origin)
+
+    def require_int32(self, attribute: str, value: Value, *sizes: int) -> None:
+        """Some kernels can only set a dynamic size from an int32."""
+        if dtype_name(self.attrs.get(attribute, 0)) == "int64":
+            self.refuse_dynamic(first_dynamic(sizes), value, INT64_DETAIL)
 
     def misfit(
         self, detail: str, *sizes: object, exact: bool = False, kind: Kind = Kind.INVALID_SHAPE, **fields: Any

@@ -36,6 +36,7 @@ def unique(call: Call, x: Value, *given: Value) -> Result:
 @defines("DynamicPartition", watched=True)
 def partition(call: Call, x: Value, parts: Value) -> Result:
     count, trailing = call.attrs["num_partitions"], x.dims[len(parts.dims) :]
+    call.same_dims(x.dims[: len(parts.dims)], parts.dims)
     if parts.known < BOUNDED and parts.items is not None:
         return [(parts.integers().count(part), *trailing) for part in range(count)]
     bound = prod(parts.dims)

@@ -61,12 +61,11 @@ def switch(call: Call, x: Value, predicate: Value) -> Result:
     Digamma Elu Erf Erfc Erfinv Expm1 Imag Inv Invert IsFinite IsInf IsNan LeakyRelu Lgamma Log1p LogSoftmax
     Ndtri PopulationCount Real Reciprocal Relu Relu6 Rint Rsqrt Selu Sigmoid Sin Sinh Softmax Softplus
     Softsign Tan Tanh Bucketize AsString StringLength StringToNumber StringToHashBucketFast
-    BiasAdd BiasAddV1 AdjustContrastv2 AdjustHue AdjustSaturation HSVToRGB RGBToHSV LRN LRNGrad
-    Cumsum Cumprod CumulativeLogsumexp RandomShuffle MatrixBandPart MatrixSetDiag
-    MatrixSetDiagV2 MatrixSetDiagV3 Cholesky MatrixInverse MatrixSquareRoot FFT FFT2D FFT3D IFFT IFFT2D IFFT3D
+    AdjustContrastv2 AdjustHue AdjustSaturation HSVToRGB RGBToHSV LRN LRNGrad
+    Cumsum Cumprod CumulativeLogsumexp MatrixBandPart MatrixSetDiag
+    MatrixSetDiagV2 MatrixSetDiagV3 MatrixSquareRoot FFT FFT2D FFT3D IFFT IFFT2D IFFT3D
     FakeQuantWithMinMaxArgs FakeQuantWithMinMaxArgsGradient FakeQuantWithMinMaxVars Dequantize
     FakeQuantWithMinMaxVarsPerChannel QuantizeAndDequantizeV2 QuantizeAndDequantizeV3 QuantizeAndDequantizeV4
-    TensorScatterAdd TensorScatterMax TensorScatterMin TensorScatterSub TensorScatterUpdate
     TensorStridedSliceUpdate XlaDynamicUpdateSlice CrossReplicaSum CollectiveReduceV2 CollectivePermute
     XlaAllReduce XlaSort XlaReducePrecision DataFormatDimMap DataFormatVecPermute MaxPoolGrad MaxPoolGradV2
     MaxPool3DGrad Assign AssignAdd AssignSub
@@ -75,7 +74,7 @@ def like_first(call: Call, x: Value, *_: Value) -> Result:
     return x.shape
 
 
-@defines("ReverseSequence Cross")
+@defines("ReverseSequence Cross RandomShuffle")
 def like_first_at_its_bounds(call: Call, x: Value, *_: Value) -> Result:
     return tuple(map(as_static, x.dims))
 
@@ -117,27 +116,26 @@ def convert(call: Call, x: Value) -> Result:
     return call.with_items(x.dims, [cast(item, dtype) for item in x.items])
 
 
-def broadcast(call: Call, left: Dims, right: Dims) -> Dims:
+def broadcast(call: Call, left: Dims, right: Dims, cuts_bounds: bool = False) -> Dims:
+    """With `cuts_bounds`, as in XLA's binary ops, upper bounds give way where both ranks are the same."""
     if left is right or not right:
         return left
     if not left:
         return right
     extra = len(left) - len(right)
-    leading, left, right = (
-        (left[:extra], left[extra:], right) if extra >= 0 else (right[:-extra], left, right[-extra:])
-    )
-    return leading + tuple(
-        [a if a is b else _broadcast_size(call, a, b) for a, b in zip(left, right, strict=True)]
-    )
+    leading, left, right = (left[:extra], left[extra:], right) if extra >= 0 else (right[:-extra], left, right[-extra:])
+    cuts = cuts_bounds and not extra
+    pairs = zip(left, right, strict=True)
+    return leading + tuple([a if a is b else _broadcast_size(call, a, b, cuts) for a, b in pairs])
 
 
-def _broadcast_size(call: Call, left: int, right: int) -> int:
+def _broadcast_size(call: Call, left: int, right: int, cuts_bounds: bool) -> int:
     for one, other in ((left, right), (right, left)):
         if one == 1 and not is_guess(one):
             return dynamic_like(other, one) if is_bounded(one) else other
-    if left != right and is_bounded(left) and is_bounded(right):
+    if cuts_bounds and left != right and is_bounded(left) and is_bounded(right):
         return dynamic_like(max(left, right), left, right)
-    if left != right and (is_bounded(left) or is_bounded(right)):
+    if cuts_bounds and left != right and (is_bounded(left) or is_bounded(right)):
         dynamic, static = (left, right) if is_bounded(left) else (right, left)
         # XLA cuts a larger bound down to the static size.
         if dynamic > static:
@@ -156,7 +154,7 @@ def _broadcast_size(call: Call, left: int, right: int) -> int:
 def binary(call: Call, x: Value, y: Value) -> Result:
     if call.attrs.get("incompatible_shape_error") is False:
         raise Undetermined
-    shape = broadcast(call, x.dims, y.dims)
+    shape = broadcast(call, x.dims, y.dims, cuts_bounds=True)
     if (x.items is None and x.known > BOUNDED) or (y.items is None and y.known > BOUNDED):
         return shape
     return _computed(call, shape, x, y) if call.node.op in OPERATIONS and tracks(shape, x, y) else shape
@@ -189,11 +187,19 @@ def select(call: Call, condition: Value, x: Value, y: Value) -> Result:
         shape = call.same_dims(x.dims, y.dims)
     else:
         shape = broadcast(call, broadcast(call, x.dims, y.dims), condition.dims)
+        for operand in (condition, x, y):
+            check_expansion(call, operand, shape)
     if condition.items is None or not tracks(shape, condition, x, y):
         return shape
     if call.node.op == "Select" and 0 < len(condition.dims) < len(shape):
         return shape
     return call.with_items(shape, map(_choose, *(spread(value, shape) for value in (condition, x, y))))
+
+
+def check_expansion(call: Call, x: Value, shape: Dims) -> None:
+    for own, size in zip(x.dims[::-1], shape[::-1], strict=False):
+        if own == 1 != size and not is_guess(own):
+            call.refuse_dynamic(own, x, "broadcasts an axis whose size is dynamic and at most 1")
 
 
 def _choose(condition: Any, x: Any, y: Any) -> Any:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 from tpu_compat_plugin.analysis.ops.call import Call, Result, axis_of, defines, take, tracks
-from tpu_compat_plugin.analysis.sizes import bounded, guess, is_bounded, smaller
+from tpu_compat_plugin.analysis.sizes import as_static, bounded, guess, is_bounded, is_guess, smaller
 from tpu_compat_plugin.analysis.values import BOUNDED, Dims, Late, Value
 
 
@@ -32,6 +32,24 @@ def gathered_by_coordinates(dims: Dims, indices: Dims) -> Dims:
 @defines("GatherNd")
 def gather_by_coordinates(call: Call, x: Value, indices: Value) -> Result:
     return gathered_by_coordinates(x.dims, indices.dims)
+
+
+@defines("TensorScatterAdd TensorScatterMax TensorScatterMin TensorScatterSub TensorScatterUpdate")
+def scatter_into(call: Call, x: Value, indices: Value, updates: Value) -> Result:
+    _check_updates(call, x.dims, indices, updates)
+    return x.shape
+
+
+@defines("ScatterNd")
+def scatter(call: Call, indices: Value, updates: Value, sizes: Value) -> Result:
+    shape = tuple(map(as_static, sizes.sizes()))
+    _check_updates(call, shape, indices, updates)
+    return shape
+
+
+def _check_updates(call: Call, dims: Dims, indices: Value, updates: Value) -> None:
+    if indices.shape and updates.shape and not is_guess(indices.shape[-1]):
+        call.same_dims(gathered_by_coordinates(dims, indices.shape), updates.shape)
 
 
 @defines("DynamicStitch ParallelDynamicStitch")

@@ -19,7 +19,7 @@ from tpu_compat_plugin.analysis.ops.call import (
     take,
     tracks,
 )
-from tpu_compat_plugin.analysis.ops.elementwise import spread
+from tpu_compat_plugin.analysis.ops.elementwise import check_expansion, spread
 from tpu_compat_plugin.analysis.sizes import (
     as_static,
     basis_of,
@@ -220,6 +220,8 @@ def broadcast_to(call: Call, x: Value, sizes: Value) -> Result:
         return shape
     leading = len(shape) - len(x.shape)
     call.require(leading >= 0, lambda: f"broadcasts {shape_text(x.shape)} to {shape_text(shape)}")
+    check_expansion(call, x, shape)
+    call.require_int32("Tidx", sizes, *shape)
     for axis, own in enumerate(x.shape, leading):
         # XLA also tiles a dimension that divides the new one.
         if own and int(shape[axis]) % int(own):

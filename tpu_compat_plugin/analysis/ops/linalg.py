@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from tpu_compat_plugin.analysis.ops.call import Call, Result, defines
+from tpu_compat_plugin.analysis.ops.call import Call, Result, defines, dynamic_like
 from tpu_compat_plugin.analysis.ops.elementwise import broadcast
-from tpu_compat_plugin.analysis.sizes import as_static, larger, smaller
+from tpu_compat_plugin.analysis.sizes import as_static, is_dynamic, larger, smaller
 from tpu_compat_plugin.analysis.values import Dims, Undetermined, Value
 
 
@@ -38,6 +38,12 @@ def einsum(call: Call, *operands: Value) -> Result:
 @defines("MatrixSolve MatrixTriangularSolve")
 def solve(call: Call, matrix: Value, right: Value) -> Result:
     return (*broadcast(call, matrix.dims[:-2], right.dims[:-2]), *right.dims[-2:])
+
+
+@defines("Cholesky MatrixInverse")
+def of_square_matrix(call: Call, x: Value) -> Result:
+    call.same_size(*x.dims[-2:])
+    return x.shape
 
 
 @defines("TridiagonalSolve TridiagonalMatMul")
@@ -110,4 +116,5 @@ def real_fourier(call: Call, x: Value, length: Value) -> Result:
     *outer, last = map(as_static, length.sizes())
     if len(x.dims) <= len(outer):
         raise Undetermined
-    return (*x.dims[: -len(outer) - 1], *outer, last if call.node.op[0] == "I" else last // 2 + 1)
+    last = dynamic_like(last if call.node.op[0] == "I" else last // 2 + 1, *filter(is_dynamic, x.dims[-1:]))
+    return (*x.dims[: -len(outer) - 1], *outer, last)

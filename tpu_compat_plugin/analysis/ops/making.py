@@ -115,7 +115,7 @@ def sized_by_second(call: Call, first: Value, sizes: Value, *_: Value) -> Result
 
 
 @defines("""
-    ScatterNd StatefulUniform StatefulUniformInt StatefulUniformFullInt StatefulStandardNormalV2
+    StatefulUniform StatefulUniformInt StatefulUniformFullInt StatefulStandardNormalV2
     StatefulTruncatedNormal
 """)
 def sized_by_third(call: Call, first: Value, second: Value, sizes: Value, *_: Value) -> Result:

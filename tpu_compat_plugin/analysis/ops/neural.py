@@ -5,8 +5,9 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from tpu_compat_plugin.analysis.ops.call import Call, Result, defines
+from tpu_compat_plugin.analysis.ops.elementwise import broadcast
 from tpu_compat_plugin.analysis.sizes import as_static, ceil_div, first_dynamic, larger
-from tpu_compat_plugin.analysis.values import Dims, Value
+from tpu_compat_plugin.analysis.values import Dims, Value, shape_text
 
 
 def _channels_first(call: Call) -> bool:
@@ -37,6 +38,8 @@ def _windowed(
     sizes = []
     for width, size, stride, rate, extra in zip(window, *per_axis, strict=True):
         span = size if padding == "SAME" else size + extra - (width - 1) * rate
+        fits = span - 1 + stride > -stride or "Pool" in call.node.op
+        call.require(fits, lambda: f"has a window larger than its input, {shape_text(x.dims)}", size)
         sizes.append(larger(ceil_div(span, stride), 0))
     return (x.dims[0], channels, *sizes) if _channels_first(call) else (x.dims[0], *sizes, channels)
 
@@ -81,7 +84,16 @@ def batch_norm(call: Call, x: Value, *_: Value) -> Result:
 
 @defines("SoftmaxCrossEntropyWithLogits SparseSoftmaxCrossEntropyWithLogits")
 def cross_entropy(call: Call, logits: Value, labels: Value) -> Result:
-    return [logits.dims[:1], logits.dims]
+    dense = call.node.op == "SoftmaxCrossEntropyWithLogits"
+    shape = broadcast(call, logits.dims, labels.dims) if dense else (call.same_size(logits.dims[0], labels.dims[0]), logits.dims[1])
+    return [shape[:1], shape]
+
+
+@defines("BiasAdd BiasAddV1")
+def add_bias(call: Call, x: Value, bias: Value) -> Result:
+    if bias.shape:
+        call.same_size(_channels(call, x), bias.shape[0])
+    return x.shape
 
 
 @defines(

@@ -46,7 +46,9 @@ def reduction(call: Call, x: Value, given: Value) -> Result:
 
 @defines("ArgMax ArgMin")
 def position_of_extreme(call: Call, x: Value, axis: Value) -> Result:
-    return replaced(x.dims, axis_of(axis.integer(), len(x.dims)))
+    reduced = axis_of(axis.integer(), len(x.dims))
+    call.require(x.dims[reduced] != 0, lambda: "searches an axis of size 0", x.dims[reduced])
+    return replaced(x.dims, reduced)
 
 
 @defines("L2Loss ToBool VarIsInitializedOp XlaReplicaId")
@@ -65,6 +67,7 @@ def bias_gradient(call: Call, x: Value) -> Result:
 """)
 def segments(call: Call, x: Value, ids: Value, count: Value) -> Result:
     call.same_dims(x.dims[: len(ids.dims)], ids.dims)
+    call.require_int32("Tnumsegments", count, count.size())
     return (count.size(), *x.dims[len(ids.dims) :])
 
 

@@ -39,6 +39,7 @@ def plain_slice(call: Call, x: Value, begin: Value, size: Value) -> Result:
         if _is_late(length) or (length == -1 and _is_late(start)):
             bound = smaller(length, full) if is_bounded(length) else full
             shape.append(_run_time_size(call, bound, length, start))
+            call.require_int32("Index", size, shape[-1])
             continue
         first = 0 if _is_late(start) else start
         if length == -1:
@@ -47,7 +48,10 @@ def plain_slice(call: Call, x: Value, begin: Value, size: Value) -> Result:
         call.require(
             fits, lambda: f"reaches outside a tensor of shape {shape_text(x.dims)}", full, first, length
         )
-        shape.append(dynamic_like(length, full) if is_dynamic(full) else length)
+        if any(map(_is_late, starts)) and length != full:
+            shape.append(length if length in lengths else as_static(length))
+        else:
+            shape.append(dynamic_like(length, full) if is_dynamic(full) else length)
     if any(map(_is_late, starts)) or not tracks(tuple(shape), x, begin) or x.items is None:
         return tuple(shape)
     begin.integers()
@@ -89,17 +93,19 @@ def strided_slice(call: Call, x: Value, begin: Value, end: Value, strides: Value
             size = dims[len(picks)]
             start = None if attrs["begin_mask"] & bit else starts[index]
             stop = None if attrs["end_mask"] & bit else stops[index]
+            if step != 1 and not picks:
+                _check_first_stride(call, step, begin, end)
             if _is_late(start) or _is_late(stop):
                 length, pick = _run_time_size(call, size, start, stop), None
-                if step != 1:
-                    call.refuse_dynamic(length, begin if _is_late(start) else end, _strides(step))
             else:
                 length, pick = _range(size, start, stop, step)
                 if step != 1 and not at_run_time:
-                    call.refuse_dynamic(length, x, _strides(step))
+                    call.refuse_dynamic(size, x, f"takes steps of {step} along an axis whose size is dynamic")
             shape.append(length)
             picks.append(pick)
     keep_whole(len(dims))
+    if at_run_time:
+        call.require_int32("Index", x, *dims)
     known_picks = [pick for pick in picks if pick is not None]
     if x.items is None or len(known_picks) < len(picks) or not tracks(tuple(shape), x):
         return tuple(shape)
@@ -118,12 +124,16 @@ def strided_slice_gradient(
             detail = (
                 f"gets a gradient of shape {shape_text(dy.shape)} for a slice of shape {shape_text(expected)}"
             )
-            call.misfit(detail, *expected, *dy.shape, exact=True)
+            call.misfit(detail, *expected, *dy.shape, exact=not any(map(is_bounded, dy.shape)))
     return shape
 
 
-def _strides(step: int) -> str:
-    return f"takes steps of {step} along an axis whose size is dynamic"
+def _check_first_stride(call: Call, step: int, *indices: Value) -> None:
+    """With any index known only at run time, XLA demands a step of 1, but only along the first axis."""
+    for value in indices:
+        for index in value.elements():
+            size = _run_time_size(call, 1, index) if _is_late(index) else index
+            call.refuse_dynamic(size, value, f"takes steps of {step} while an index is only known at run time")
 
 
 def _one_index(call: Call, x: Value, size: int, index: Any) -> range | None:

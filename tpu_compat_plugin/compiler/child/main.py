@@ -25,8 +25,9 @@ def main() -> None:
     from tpu_compat_plugin.compiler.child.lower import find_compiler, lower
 
     reply(find_compiler())
-    while sys.stdin.buffer.peek(1):  # type: ignore[attr-defined]
-        reply(lower(pickle.load(sys.stdin.buffer)))
+    requests = os.fdopen(sys.stdin.fileno(), "rb")
+    while requests.peek(1):
+        reply(lower(pickle.load(requests)))
 
 
 if __name__ == "__main__":

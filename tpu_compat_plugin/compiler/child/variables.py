@@ -143,6 +143,11 @@ def _replace_variable_op(function: FunctionDef, node: Any, signature: Any) -> di
     """Rewrite one op in place, and return the new names of its outputs."""
     inputs = data_inputs(node)
     outputs = tensors_of(node, signature, signature.output_arg)
+    if node.op == "ResourceStridedSliceAssign":
+        # Its twin on tensors shares its kernel, which needs the slice at compile time.
+        node.input[0] = _add_read(function, node, node.attr["T"].type)
+        node.op = "TensorStridedSliceUpdate"
+        return {}
     if not outputs:
         # Of a write, only the values written are left to compile.
         dtypes = [dtype for _, dtype in tensors_of(node, signature, signature.input_arg)]
@@ -150,9 +155,8 @@ def _replace_variable_op(function: FunctionDef, node: Any, signature: Any) -> di
         _become(node, "IdentityN", inputs, T=written)
         return {}
     name, dtype = outputs[0]
-    cast = {"SrcT": AttrValue(type=FLOAT), "DstT": AttrValue(type=dtype)}
     if node.op == "ReadVariableOp":
-        _become(node, "Cast", inputs, **cast)
+        _become(node, "Cast", inputs, SrcT=AttrValue(type=FLOAT), DstT=AttrValue(type=dtype))
         return {name: f"{node.name}:y:0"}
     if node.op == "VariableShape":
         _become(node, "Shape", inputs, T=AttrValue(type=FLOAT), out_type=AttrValue(type=dtype))
@@ -160,13 +164,12 @@ def _replace_variable_op(function: FunctionDef, node: Any, signature: Any) -> di
         true = AttrValue(tensor={"dtype": dtype, "bool_val": [True]})
         _become(node, "Const", [], dtype=AttrValue(type=dtype), value=true)
     elif node.op == "ResourceGather":
-        table = function.node_def.add(name=f"{node.name}/table", op="Cast", input=inputs[:1], attr=cast)
         batch_dims = node.attr["batch_dims"].i
         axis = add_constant(function, f"{node.name}/axis", batch_dims)
         _become(
             node,
             "GatherV2",
-            [f"{table.name}:y:0", inputs[1], axis],
+            [_add_read(function, node, dtype), inputs[1], axis],
             Tparams=AttrValue(type=dtype),
             Tindices=AttrValue(type=node.attr["Tindices"].type),
             Taxis=AttrValue(type=INT32),
@@ -175,6 +178,15 @@ def _replace_variable_op(function: FunctionDef, node: Any, signature: Any) -> di
     else:
         raise CannotAsk(f"'{node.name}' ({node.op}) needs a resource that only a device can hold")
     return {name: f"{node.name}:output:0"}
+
+
+def _add_read(function: FunctionDef, node: Any, dtype: int) -> str:
+    """The value of the variable that is this node's first input."""
+    attributes = {"SrcT": AttrValue(type=FLOAT), "DstT": AttrValue(type=dtype)}
+    read = function.node_def.add(
+        name=f"{node.name}/variable", op="Cast", input=node.input[:1], attr=attributes
+    )
+    return f"{read.name}:y:0"
 
 
 def _replace_reference_op(node: Any, signature: Any, device: str) -> dict[str, str]:

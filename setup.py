@@ -23,9 +23,7 @@ def build_frontend() -> None:
         )
     for arguments in (["ci", "--include=dev", "--no-audit", "--no-fund"], ["run", "build"]):
         if subprocess.run([npm, *arguments], cwd=ROOT / "frontend", check=False).returncode:
-            raise SystemExit(
-                f"`npm {' '.join(arguments)}` failed in frontend/. It needs Node.js 20 or later."
-            )
+            raise SystemExit(f"`npm {' '.join(arguments)}` failed in frontend/. It needs Node.js 20 or later.")
 
 
 class BuildPackage(build_py):

@@ -68,9 +68,7 @@ def front_end(rounds: int) -> None:
     """`check` against the TPU front end lowering the same model's step."""
     python = os.environ.get("TPU_COMPAT_TPU_PYTHON") or str(ROOT / ".venv-tpu" / "bin" / "python")
     if not shutil.which(python):
-        print(
-            "  Not run: run scripts/test first, or set TPU_COMPAT_TPU_PYTHON to a Python with tensorflow-tpu."
-        )
+        print("  Not run: run scripts/test first, or set TPU_COMPAT_TPU_PYTHON to a Python with tensorflow-tpu.")
         return
     command = [python, "-m", "benchmarks.front_end", str(prepared("transformer_for_compiler.pb"))]
     theirs = float(subprocess.check_output(command, cwd=ROOT))
@@ -82,16 +80,12 @@ def front_end(rounds: int) -> None:
 def tab(rounds: int) -> None:
     """Our tab against the Graphs tab, in Chromium."""
     logdirs = [prepared(f"{name}.logs") for name in _STEPS]
-    subprocess.run(
-        [sys.executable, "-m", "benchmarks.tab", "--runs", str(rounds), *logdirs], cwd=ROOT, check=True
-    )
+    subprocess.run([sys.executable, "-m", "benchmarks.tab", "--runs", str(rounds), *logdirs], cwd=ROOT, check=True)
 
 
 def capture(rounds: int) -> None:
     """A capture against a plain trace."""
-    subprocess.run(
-        [sys.executable, "-m", "benchmarks.capture", "--rounds", str(rounds)], cwd=ROOT, check=True
-    )
+    subprocess.run([sys.executable, "-m", "benchmarks.capture", "--rounds", str(rounds)], cwd=ROOT, check=True)
 
 
 def main() -> None:
@@ -114,9 +108,7 @@ def main() -> None:
         formatter_class=argparse.RawDescriptionHelpFormatter,
     )
     parser.add_argument("names", nargs="*", metavar="NAME")
-    parser.add_argument(
-        "--rounds", type=int, default=5, help="figures are medians over this many (default: 5)"
-    )
+    parser.add_argument("--rounds", type=int, default=5, help="figures are medians over this many (default: 5)")
     arguments = parser.parse_args()
     if unknown := [name for name in arguments.names if name not in benchmarks]:
         parser.error(f"there is no benchmark {unknown[0]}; choose from {', '.join(benchmarks)}")

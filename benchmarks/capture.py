@@ -54,9 +54,9 @@ def compare(model: Any, rounds: int) -> tuple[float, float]:
     data = tf.zeros([BATCH, *model.input_shape[1:]]), tf.zeros([BATCH, 10])
 
     def trace() -> None:
-        tf.function(
-            lambda x, y: model.train_step((x, y)), jit_compile=True, autograph=False
-        ).get_concrete_function(*data)
+        tf.function(lambda x, y: model.train_step((x, y)), jit_compile=True, autograph=False).get_concrete_function(
+            *data
+        )
 
     # The first trace builds the optimizer, which neither side should pay for.
     trace()

@@ -10,12 +10,12 @@ from unittest import mock
 
 from tensorflow.python.eager.context import Context
 
-from tpu_compat_plugin.compiler.child.lower import TPU, compiler_device, lower
+from tpu_compat_plugin.compiler.child.lower import find_compiler, lower
 from tpu_compat_plugin.compiler.protocol import Request
 
 
 def main() -> None:
-    if compiler_device() != TPU:
+    if not find_compiler().is_tpu:
         sys.exit("This Python has no tensorflow-tpu.")
     get_compiler_ir = Context.get_compiler_ir
 

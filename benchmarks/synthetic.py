@@ -27,9 +27,7 @@ def write_run(directory: Path, graph_def: bytes) -> None:
 
 
 def _add(graph: Any, name: str, op: str, *inputs: str) -> str:
-    graph.node.add(name=name, op=op, input=inputs).attr[
-        "dtype" if op == "Placeholder" else "T"
-    ].type = DT_FLOAT
+    graph.node.add(name=name, op=op, input=inputs).attr["dtype" if op == "Placeholder" else "T"].type = DT_FLOAT
     return name
 
 
@@ -45,9 +43,7 @@ def chain(nodes: int) -> bytes:
     graph, previous = _with_input(), "x"
     for index in range(nodes - 4):
         name = f"layer_{index // 100}/op_{index % 100}"
-        previous = (
-            _add(graph, name, "AddV2", previous, "x") if index % 2 else _add(graph, name, "Tanh", previous)
-        )
+        previous = _add(graph, name, "AddV2", previous, "x") if index % 2 else _add(graph, name, "Tanh", previous)
     _add(
         graph,
         "Identity",

@@ -31,14 +31,10 @@ window.peakHeap = 0;
 window.sampleHeap = () => (window.peakHeap = Math.max(window.peakHeap, performance.memory.usedJSHeapSize));
 if (window === top) setInterval(window.sampleHeap, 20);
 """
-_NEXT_PAINT = (
-    "() => new Promise((done) => requestAnimationFrame(() => setTimeout(() => done(performance.now()))))"
-)
+_NEXT_PAINT = "() => new Promise((done) => requestAnimationFrame(() => setTimeout(() => done(performance.now()))))"
 
 # `shadow(a, b)` is the shadow root of <b>, itself inside the shadow root of <a>.
-_SHADOW = (
-    "const shadow = (...tags) => tags.reduce((root, tag) => root?.querySelector(tag)?.shadowRoot, document);"
-)
+_SHADOW = "const shadow = (...tags) => tags.reduce((root, tag) => root?.querySelector(tag)?.shadowRoot, document);"
 _GRAPH_IS_DRAWN = f"""() => {{ {_SHADOW}
   return shadow('tf-graph-dashboard', 'tf-graph-board')?.host.progress?.value === 100
     && !!shadow('tf-graph-dashboard', 'tf-graph-board', 'tf-graph', 'tf-graph-scene')

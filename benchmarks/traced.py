@@ -21,11 +21,7 @@ def _serialize(step: Callable[..., Any], *specs: Any, shapes: bool = True) -> by
 def _plant_unsupported_op(model: Any) -> None:
     """Makes a layer in the middle of the model depend on a string op."""
     # Keras has no public walk over nested layers.
-    hosts = [
-        layer
-        for layer in model._flatten_layers()
-        if isinstance(layer, keras.layers.Conv2D | keras.layers.Dense)
-    ]
+    hosts = [layer for layer in model._flatten_layers() if isinstance(layer, keras.layers.Conv2D | keras.layers.Dense)]
     layer = hosts[len(hosts) // 2]
     original = layer.call
 
@@ -116,9 +112,7 @@ def many_functions() -> bytes:
         def layer(x: Any) -> Any:
             size = tf.shape(x)
             flat = tf.tanh(tf.reshape(x, [size[0] * size[1], _WIDTH]) * float(index + 1))
-            y = tf.cond(
-                tf.reduce_mean(flat) > 0, lambda: tf.nn.relu(flat) + 1, lambda: tf.nn.softmax(flat) * 2
-            )
+            y = tf.cond(tf.reduce_mean(flat) > 0, lambda: tf.nn.relu(flat) + 1, lambda: tf.nn.softmax(flat) * 2)
             return x + tf.reshape(y, size)
 
         return tf.function(layer, autograph=False)
@@ -147,9 +141,7 @@ def nested_loops() -> bytes:
             return time + 1, state, outputs.write(time, state)
 
         start = (0, tf.zeros_like(sequence[0]), tf.TensorArray(tf.float32, steps))
-        return tf.while_loop(lambda time, *_: time < steps, advance, start, maximum_iterations=steps)[
-            2
-        ].stack()
+        return tf.while_loop(lambda time, *_: time < steps, advance, start, maximum_iterations=steps)[2].stack()
 
     def step(sequence: Any) -> Any:
         with tf.GradientTape() as tape:

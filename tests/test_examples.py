@@ -13,9 +13,7 @@ from tpu_compat_plugin.rules import RULES
 FORMS = ("failing", "fixed")
 JUDGED = [name for name, rule in RULES.items() if rule.example.compiler]
 # An example that sets up a TPU computation of its own cannot run here.
-COMPARED = [
-    name for name, rule in RULES.items() if not rule.example.changes and ".tpu." not in rule.example.failing
-]
+COMPARED = [name for name, rule in RULES.items() if not rule.example.changes and ".tpu." not in rule.example.failing]
 
 PROGRAM = """\
 import tensorflow as tf

@@ -54,12 +54,8 @@ def _parser() -> argparse.ArgumentParser:
     parser.add_argument("--version", action=_Version, nargs=0, help="show the version and exit")
     commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
 
-    def command(
-        name: str, summary: str, formats: Sequence[str], epilog: str | None = None
-    ) -> argparse.ArgumentParser:
-        subparser = commands.add_parser(
-            name, help=summary, description=f"{summary.capitalize()}.", epilog=epilog
-        )
+    def command(name: str, summary: str, formats: Sequence[str], epilog: str | None = None) -> argparse.ArgumentParser:
+        subparser = commands.add_parser(name, help=summary, description=f"{summary.capitalize()}.", epilog=epilog)
         add = subparser.add_argument
         # `verify` is for whichever compiler its Python has.
         if name != "verify":
@@ -86,13 +82,9 @@ def _parser() -> argparse.ArgumentParser:
         add("--debug", action="store_true", help="log the traceback of any fault in tpu-compat")
         return subparser
 
-    check = command(
-        "check", "report what will fail, and how to fix it", ("text", "json", "sarif", "html"), _STATUSES
-    )
+    check = command("check", "report what will fail, and how to fix it", ("text", "json", "sarif", "html"), _STATUSES)
     check.add_argument("paths", nargs="+", metavar="PATH", help=_PATH_HELP)
-    check.add_argument(
-        "--baseline", metavar="FILE", help="an earlier `--format json` report; only new findings fail"
-    )
+    check.add_argument("--baseline", metavar="FILE", help="an earlier `--format json` report; only new findings fail")
 
     verify = command("verify", "ask the real compiler, and set its answer beside ours", ("text", "json"))
     add = verify.add_argument
@@ -110,12 +102,8 @@ def _parser() -> argparse.ArgumentParser:
     add("--timeout", type=_positive, default=600, metavar="SECONDS", help="for each graph (default: 600)")
 
     explain = command("explain", "explain a rule, an op, or the error of a failed run", ())
-    explain.add_argument(
-        "subject", metavar="RULE_OR_OP", help="a rule or an op; with --error, the PATH of the graph"
-    )
-    explain.add_argument(
-        "--error", metavar="FILE", help="the error text of a failed run, or - for standard input"
-    )
+    explain.add_argument("subject", metavar="RULE_OR_OP", help="a rule or an op; with --error, the PATH of the graph")
+    explain.add_argument("--error", metavar="FILE", help="the error text of a failed run, or - for standard input")
 
     diff = command("diff", "list fixed, new and remaining findings", ("text", "json"))
     diff.add_argument("old", metavar="OLD", help="a PATH as for `check`, or a `--format json` report")
@@ -130,9 +118,7 @@ def run(argv: Sequence[str] | None = None) -> int:
         logging.basicConfig()
         logging.getLogger("tpu_compat").setLevel(logging.DEBUG)
     try:
-        status: int = importlib.import_module(f"tpu_compat_plugin.commands.{arguments.command}").run(
-            arguments
-        )
+        status: int = importlib.import_module(f"tpu_compat_plugin.commands.{arguments.command}").run(arguments)
     except (InputError, UsageError) as error:
         print(f"tpu-compat: {printable(str(error))}", file=sys.stderr)
         return 2

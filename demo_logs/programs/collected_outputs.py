@@ -31,7 +31,5 @@ def average(rows: Any) -> Any:
 RUNS = {
     "collected_outputs/broken": lambda logdir: tpu_compat.check(collect, ROWS, logdir=logdir),
     "collected_outputs/raises": lambda logdir: tpu_compat.check(average, ROWS, logdir=logdir),
-    "collected_outputs/fixed": lambda logdir: tpu_compat.check(
-        collect_fixed, ROWS, logdir=logdir, tag="collect"
-    ),
+    "collected_outputs/fixed": lambda logdir: tpu_compat.check(collect_fixed, ROWS, logdir=logdir, tag="collect"),
 }

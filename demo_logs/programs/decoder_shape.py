@@ -35,7 +35,5 @@ RUNS = {
     "decoder_shape/raises_in_autograph": lambda logdir: tpu_compat.check(
         decode_with_autograph, TARGETS, logdir=logdir, tag="decode"
     ),
-    "decoder_shape/fixed": lambda logdir: tpu_compat.check(
-        decode_fixed, TARGETS, logdir=logdir, tag="decode"
-    ),
+    "decoder_shape/fixed": lambda logdir: tpu_compat.check(decode_fixed, TARGETS, logdir=logdir, tag="decode"),
 }

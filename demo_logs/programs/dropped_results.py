@@ -33,7 +33,5 @@ def running_sum_fixed(rows: Any) -> Any:
 
 RUNS = {
     "dropped_results/broken": lambda logdir: tpu_compat.check(running_sum, ROWS, logdir=logdir),
-    "dropped_results/fixed": lambda logdir: tpu_compat.check(
-        running_sum_fixed, ROWS, logdir=logdir, tag="running_sum"
-    ),
+    "dropped_results/fixed": lambda logdir: tpu_compat.check(running_sum_fixed, ROWS, logdir=logdir, tag="running_sum"),
 }

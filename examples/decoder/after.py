@@ -8,9 +8,7 @@ import tpu_compat_plugin as tpu_compat
 BATCH, VOCABULARY, WIDTH, MAX_LENGTH, END = 2, 50, 16, 12, 0
 SIGNATURE = [tf.TensorSpec([BATCH], tf.int32)]
 
-embed = keras.layers.Embedding(
-    VOCABULARY, WIDTH, embeddings_initializer=keras.initializers.RandomNormal(0, 1)
-)
+embed = keras.layers.Embedding(VOCABULARY, WIDTH, embeddings_initializer=keras.initializers.RandomNormal(0, 1))
 project = keras.layers.Dense(3 * WIDTH)
 predict = keras.layers.Dense(VOCABULARY)
 embed.build()

@@ -8,9 +8,7 @@ import tpu_compat_plugin as tpu_compat
 BATCH, VOCABULARY, WIDTH, MAX_LENGTH, END = 2, 50, 16, 12, 0
 SIGNATURE = [tf.TensorSpec([BATCH], tf.int32)]
 
-embed = keras.layers.Embedding(
-    VOCABULARY, WIDTH, embeddings_initializer=keras.initializers.RandomNormal(0, 1)
-)
+embed = keras.layers.Embedding(VOCABULARY, WIDTH, embeddings_initializer=keras.initializers.RandomNormal(0, 1))
 project = keras.layers.Dense(3 * WIDTH)
 predict = keras.layers.Dense(VOCABULARY)
 embed.build()
@@ -24,9 +22,7 @@ def generate(token: tf.Tensor) -> tf.Tensor:
     text = tf.TensorArray(tf.int32, size=0, dynamic_size=True)
     done = tf.zeros([BATCH], tf.bool)
     for step in tf.range(MAX_LENGTH):
-        tf.autograph.experimental.set_loop_options(
-            shape_invariants=[(keys, any_length), (values, any_length)]
-        )
+        tf.autograph.experimental.set_loop_options(shape_invariants=[(keys, any_length), (values, any_length)])
         x = embed(token)
         query, key, value = tf.split(project(x), 3, axis=-1)
         keys = tf.concat([keys, key[:, None]], axis=1)

@@ -234,18 +234,14 @@ def collect(x, array):
 
 
 add("array_fixed", lambda x: collect(x, tf.TensorArray(tf.float32, 4)), floats(4, 3))
-add(
-    "array_dynamic_size", lambda x: collect(x, tf.TensorArray(tf.float32, 0, dynamic_size=True)), floats(4, 3)
-)
+add("array_dynamic_size", lambda x: collect(x, tf.TensorArray(tf.float32, 0, dynamic_size=True)), floats(4, 3))
 add(
     "array_dynamic_flag_roomy",
     lambda x: collect(x, tf.TensorArray(tf.float32, 4, dynamic_size=True)),
     floats(4, 3),
 )
 add("array_size_from_data", lambda x, n: collect(x, tf.TensorArray(tf.float32, n)), floats(4, 3), ints())
-add(
-    "array_size_from_shape", lambda x: collect(x, tf.TensorArray(tf.float32, tf.shape(x)[0])), floats(None, 3)
-)
+add("array_size_from_shape", lambda x: collect(x, tf.TensorArray(tf.float32, tf.shape(x)[0])), floats(None, 3))
 add("array_read_unwritten", lambda x: tf.TensorArray(tf.float32, 4).read(0) + x, floats(3))
 add(
     "array_read_unwritten_shaped",
@@ -310,9 +306,7 @@ def keras_train_step():
 
     def step(x, y):
         with tf.GradientTape() as tape:
-            loss = tf.reduce_mean(
-                tf.keras.losses.sparse_categorical_crossentropy(y, model(x, training=True), True)
-            )
+            loss = tf.reduce_mean(tf.keras.losses.sparse_categorical_crossentropy(y, model(x, training=True), True))
         optimizer.apply(tape.gradient(loss, model.trainable_variables))
         return loss
 

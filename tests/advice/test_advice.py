@@ -24,9 +24,7 @@ def test_advice_is_for_real_ops_that_some_compiler_lacks_and_each_has_one_entry(
 def test_every_function_that_advice_names_exists():
     def exists(name):
         root, *path = name.split(".")
-        return functools.reduce(
-            lambda found, part: getattr(found, part, None), path, {"tf": tf, "keras": keras}[root]
-        )
+        return functools.reduce(lambda found, part: getattr(found, part, None), path, {"tf": tf, "keras": keras}[root])
 
     text = " ".join(" ".join([*advice.apis, advice.fix]) for advice in (*ENTRIES, *FAMILIES))
     names = set(re.findall(r"(?<![\w.])(?:tf|keras)(?:\.\w+)+", text))

@@ -46,9 +46,7 @@ def test_a_sequence_that_grows_is_shown_with_both_shapes(shapes):
 
 
 def test_a_loop_that_changes_only_some_sizes_is_a_warning():
-    assert loud(check_static(lambda x: repeat(lambda v: v[:4], x), floats(None))) == [
-        ("loop-shape-changes", "error")
-    ]
+    assert loud(check_static(lambda x: repeat(lambda v: v[:4], x), floats(None))) == [("loop-shape-changes", "error")]
     rounded = check_static(lambda x: repeat(lambda v: tf.pad(v, [[0, -tf.size(v) % 16]]), x), floats(None))
     assert (rounded.report.verdict, loud(rounded)) == ("compiles", [("loop-shape-changes", "warning")])
 
@@ -64,9 +62,7 @@ def test_an_ordinary_model_with_an_open_batch_reads_as_healthy():
     def model(x, labels):
         features = tf.nn.max_pool2d(tf.nn.conv2d(x, tf.ones([3, 3, 3, 4]), 1, "SAME"), 2, 2, "SAME")
         logits = tf.reshape(features, [tf.shape(x)[0], -1]) @ tf.ones([64, 5])
-        return tf.reduce_mean(
-            tf.nn.sparse_softmax_cross_entropy_with_logits(labels, tf.nn.dropout(logits, 0.1))
-        )
+        return tf.reduce_mean(tf.nn.sparse_softmax_cross_entropy_with_logits(labels, tf.nn.dropout(logits, 0.1)))
 
     checked = check(gradient(model), floats(None, 8, 8, 3), ints(None))
     assert loud(checked) == []

@@ -157,9 +157,7 @@ def test_a_tpu_region_includes_its_loops_and_nothing_else():
 
 
 def test_outside_compilation_is_a_note():
-    checked = check(
-        replicated(lambda x: x * v1.tpu.outside_compilation(tf.linalg.det, x)), floats(4, 4), jit=False
-    )
+    checked = check(replicated(lambda x: x * v1.tpu.outside_compilation(tf.linalg.det, x)), floats(4, 4), jit=False)
     assert [(f.rule, f.severity) for f in checked.report.findings] == [("host-round-trip", "note")]
 
 
@@ -184,6 +182,4 @@ def test_a_gpu_leaves_to_the_cpu_what_it_cannot_run():
 def test_a_dtype_without_a_cpu_kernel_fails_on_the_cpu():
     spec = tf.TensorSpec([3, 3], tf.bfloat16)
     assert loud(check(lambda x: tf.math.lgamma(x), spec, jit=False, target="tpu")) == []
-    assert loud(check(lambda x: tf.math.lgamma(x), spec, jit=False, target="cpu")) == [
-        ("unsupported-dtype", "error")
-    ]
+    assert loud(check(lambda x: tf.math.lgamma(x), spec, jit=False, target="cpu")) == [("unsupported-dtype", "error")]

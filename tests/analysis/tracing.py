@@ -56,9 +56,7 @@ def gradient(body):
 
 def loud(checked):
     """The rule and severity of each finding that is more than a note."""
-    return [
-        (finding.rule, finding.severity) for finding in checked.report.findings if finding.severity != "note"
-    ]
+    return [(finding.rule, finding.severity) for finding in checked.report.findings if finding.severity != "note"]
 
 
 def node_of(checked, op):

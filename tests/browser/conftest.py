@@ -28,9 +28,7 @@ def page(browser):
         yield page
         assert not any(frame.evaluate("window.hacked") for frame in page.frames)
     assert errors == []
-    assert [
-        url for url in requests if not url.startswith((f"http://{HOST}:", "file:", "data:", "blob:"))
-    ] == []
+    assert [url for url in requests if not url.startswith((f"http://{HOST}:", "file:", "data:", "blob:"))] == []
 
 
 @pytest.fixture(scope="package")

@@ -54,9 +54,7 @@ def test_a_copied_url_opens_the_same_view(tab):
     tab.page.goto(url)
     tab.settle()
     expect(tab.find(".verdict h2")).to_have_text("Compiles for XLA-CPU")
-    expect(tab.find(".breadcrumbs button")).to_have_text(
-        ["Model", "model", "layer_10 … layer_19", "layer_12"]
-    )
+    expect(tab.find(".breadcrumbs button")).to_have_text(["Model", "model", "layer_10 … layer_19", "layer_12"])
     expect(tab.find(".box.selected")).to_contain_text("model/layer_12/add")
     expect(tab.find(".details .status")).to_contain_text("float32")
 

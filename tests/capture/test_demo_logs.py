@@ -131,15 +131,11 @@ def test_tensorboards_fast_loader_delivers_a_record_whole():
     provider, context = ingester.data_provider, RequestContext()
     try:
         for _ in range(300):
-            runs = provider.read_blob_sequences(
-                context, experiment_id="", plugin_name=PLUGIN_NAME, downsample=1
-            )
+            runs = provider.read_blob_sequences(context, experiment_id="", plugin_name=PLUGIN_NAME, downsample=1)
             if "raises" in runs:
                 break
             time.sleep(0.1)
-        blobs = [
-            provider.read_blob(context, blob_key=ref.blob_key) for ref in runs["raises"]["decode"][0].values
-        ]
+        blobs = [provider.read_blob(context, blob_key=ref.blob_key) for ref in runs["raises"]["decode"][0].values]
     finally:
         # The server exits when this pipe closes.
         ingester._stdin_handle.close()

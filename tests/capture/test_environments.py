@@ -45,17 +45,12 @@ def run(python, *arguments):
 
 
 def test_capture_works_on_the_oldest_tensorflow(oldest_tf_python):
-    assert " passed" in run(
-        oldest_tf_python, "-m", "pytest", "-q", "-p", "no:cacheprovider", "tests/capture/live"
-    )
+    assert " passed" in run(oldest_tf_python, "-m", "pytest", "-q", "-p", "no:cacheprovider", "tests/capture/live")
 
 
 def test_replicas_count_once(tmp_path):
     (tmp_path / "train.py").write_text(REPLICATED)
-    assert (
-        run(sys.executable, tmp_path / "train.py").strip()
-        == "[('ImageProjectiveTransformV3', 'RandomRotation', 9)]"
-    )
+    assert run(sys.executable, tmp_path / "train.py").strip() == "[('ImageProjectiveTransformV3', 'RandomRotation', 9)]"
 
 
 def test_the_package_imports_without_tensorflow_and_says_what_needs_it():

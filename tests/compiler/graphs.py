@@ -73,9 +73,7 @@ def trains(x):
 
 
 def sparse_update(x):
-    tf.raw_ops.ResourceSparseApplyAdagrad(
-        var=weights.handle, accum=slot.handle, lr=0.1, grad=x[:1], indices=[0]
-    )
+    tf.raw_ops.ResourceSparseApplyAdagrad(var=weights.handle, accum=slot.handle, lr=0.1, grad=x[:1], indices=[0])
 
 
 log("variables", trains, MATRIX)

@@ -95,9 +95,7 @@ def test_an_error_of_the_clustering_passes_names_only_an_op():
     assert (located.findings[0].rule, located.findings[0].op) == ("no-kernel", "AsString")
 
 
-@pytest.mark.parametrize(
-    "text", ["", "Killed", "{{node " * 50_000, '"a' * 200_000, "[[" + "a/" * 200_000], ids=len
-)
+@pytest.mark.parametrize("text", ["", "Killed", "{{node " * 50_000, '"a' * 200_000, "[[" + "a/" * 200_000], ids=len)
 def test_text_that_names_no_node_matches_nothing(failure, text):
     located = locate_error(text, failure[1])
     assert (located.names, located.place, located.findings, located.score) == ((), None, (), 0)

@@ -130,8 +130,6 @@ def test_a_python_that_cannot_serve_is_named(logs, tmp_path):
 
 
 def test_a_death_is_a_verdict_only_if_the_compiler_gave_up():
-    assert (
-        answer_of_dead_process("F0000 00:00:1.5 7 shape.cc:9] Check failed: a == b\n", -6).outcome == "fails"
-    )
+    assert answer_of_dead_process("F0000 00:00:1.5 7 shape.cc:9] Check failed: a == b\n", -6).outcome == "fails"
     assert answer_of_dead_process("", -9).outcome == "no verdict"
     assert answer_of_dead_process("terminate called after std::bad_alloc\n", -6).outcome == "no verdict"

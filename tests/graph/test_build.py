@@ -54,9 +54,7 @@ def test_small_constants_are_read(value, items):
 
 def test_a_short_list_of_values_repeats_its_last():
     tensor = "dtype: DT_INT32 tensor_shape { dim { size: 3 } } int_val: 4 int_val: 5"
-    graph = build(
-        f'node {{ name: "c" op: "Const" attr {{ key: "value" value {{ tensor {{ {tensor} }} }} }} }}'
-    )
+    graph = build(f'node {{ name: "c" op: "Const" attr {{ key: "value" value {{ tensor {{ {tensor} }} }} }} }}')
     assert graph.top.nodes[0].attr("value").items == (4, 5, 5)
 
 
@@ -80,13 +78,13 @@ def test_nested_tf1_loops_become_nested_bodies():
 
 
 def call(name, function):
-    return f'node {{ name: "{name}" op: "PartitionedCall" attr {{ key: "f" value {{ func {{ name: "{function}" }} }} }} }}'
+    return (
+        f'node {{ name: "{name}" op: "PartitionedCall" attr {{ key: "f" value {{ func {{ name: "{function}" }} }} }} }}'
+    )
 
 
 def function(name, calls):
-    return (
-        f'function {{ signature {{ name: "{name}" }} {call("c", calls).replace("node ", "node_def ", 1)} }}'
-    )
+    return f'function {{ signature {{ name: "{name}" }} {call("c", calls).replace("node ", "node_def ", 1)} }}'
 
 
 @pytest.mark.parametrize(

@@ -68,9 +68,7 @@ def summary_event(plugin, tag, content):
 
 def capture_event(graph, tag="step", origins=None):
     event = Event(wall_time=1.0)
-    event.summary.ParseFromString(
-        encode_record(LoggedGraph(".", tag, "", graph.SerializeToString()), origins or {})
-    )
+    event.summary.ParseFromString(encode_record(LoggedGraph(".", tag, "", graph.SerializeToString()), origins or {}))
     return event
 
 

@@ -133,9 +133,7 @@ def test_checking_imports_neither_tensorflow_nor_numpy(tmp_path):
 def test_a_terminal_gets_colour(tmp_path, no_color, coloured):
     screen, terminal = pty.openpty()
     environment = os.environ | {"TERM": "xterm", "NO_COLOR": no_color}
-    subprocess.run(
-        [*CLI, "check", write_run(tmp_path, healthy())], stdout=terminal, env=environment, check=True
-    )
+    subprocess.run([*CLI, "check", write_run(tmp_path, healthy())], stdout=terminal, env=environment, check=True)
     assert (b"\x1b[" in os.read(screen, 4096)) == coloured
     os.close(screen)
     os.close(terminal)
@@ -161,9 +159,7 @@ def test_explain_describes_a_rule_or_an_op(command):
 def test_explain_goes_from_an_error_to_its_finding(command, tmp_path):
     write_run(tmp_path / "logs" / "a", healthy())
     write_run(tmp_path / "logs" / "b", failing())
-    write(
-        tmp_path / "error.txt", "No registered 'AsString' OpKernel for XLA_TPU_JIT {{node head/AsString}}\r\n"
-    )
+    write(tmp_path / "error.txt", "No registered 'AsString' OpKernel for XLA_TPU_JIT {{node head/AsString}}\r\n")
     outcome = command("explain", "--error", "error.txt", "logs")
     assert outcome.status == 0
     assert "b: graph" in outcome.out
@@ -174,7 +170,5 @@ def test_explain_goes_from_an_error_to_its_finding(command, tmp_path):
 def test_verify_asks_the_compiler(command, tmp_path, tpu_python):
     write_run(tmp_path / "a", healthy())
     write_run(tmp_path / "b", failing())
-    outcome = command(
-        "verify", ".", "--python", Path(tpu_python).absolute(), "--size", "4", "--format", "json"
-    )
+    outcome = command("verify", ".", "--python", Path(tpu_python).absolute(), "--size", "4", "--format", "json")
     assert (outcome.status, [graph["run"] for graph in outcome.json["graphs"]]) == (1, ["a", "b"])

@@ -49,9 +49,7 @@ def test_among_files_the_latest_wall_time_wins_whatever_their_names(tmp_path):
 
 
 def test_captures_survive_beside_the_runs_own_graph(tmp_path):
-    write_events(
-        tmp_path, graph_event(healthy()), capture_event(failing(), "a"), capture_event(healthy(), "graph")
-    )
+    write_events(tmp_path, graph_event(healthy()), capture_event(failing(), "a"), capture_event(healthy(), "graph"))
     assert sorted(tag for _, tag in read(tmp_path)[0]) == ["a", "graph", "graph (summary)"]
 
 

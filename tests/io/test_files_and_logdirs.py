@@ -119,9 +119,7 @@ def test_copies_of_a_runs_graph_and_other_protos_are_passed_over(tmp_path):
 
 def test_of_checkpoints_alone_the_newest_is_read(tmp_path):
     for step in (900, 1000):
-        os.utime(
-            write(tmp_path / f"m-{step}.meta", MetaGraphDef(graph_def=healthy()).SerializeToString()), (1, 1)
-        )
+        os.utime(write(tmp_path / f"m-{step}.meta", MetaGraphDef(graph_def=healthy()).SerializeToString()), (1, 1))
     assert list(read(tmp_path)[0]) == [(".", "m-1000.meta")]
 
 

@@ -17,9 +17,7 @@ ENVIRONMENT = {name: value for name, value in os.environ.items() if not name.sta
 
 
 def run(*command, status=0, env=ENVIRONMENT, **options):
-    done = subprocess.run(
-        command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True, env=env, **options
-    )
+    done = subprocess.run(command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True, env=env, **options)
     assert done.returncode == status, done.stdout
     return done.stdout
 
@@ -28,9 +26,7 @@ def run(*command, status=0, env=ENVIRONMENT, **options):
 def repository(tmp_path_factory):
     """What a clone of the work tree would hold, so nothing that is built."""
     directory = tmp_path_factory.mktemp("repository")
-    for name in run("git", "ls-files", "-z", "--cached", "--others", "--exclude-standard", cwd=ROOT).split(
-        "\0"
-    ):
+    for name in run("git", "ls-files", "-z", "--cached", "--others", "--exclude-standard", cwd=ROOT).split("\0"):
         if (ROOT / name).is_file():
             (directory / name).parent.mkdir(parents=True, exist_ok=True)
             shutil.copy(ROOT / name, directory / name)

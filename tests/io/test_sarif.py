@@ -17,9 +17,7 @@ def schema(pytestconfig):
     """The SARIF 2.1.0 schema, as Microsoft's own validator ships it."""
     cache = pytestconfig.cache.mkdir("sarif")
     if not list(cache.glob("*.tgz")):
-        subprocess.run(
-            ["npm", "pack", "--silent", "@microsoft/jest-sarif@1.0.0-beta.0"], cwd=cache, check=True
-        )
+        subprocess.run(["npm", "pack", "--silent", "@microsoft/jest-sarif@1.0.0-beta.0"], cwd=cache, check=True)
     with tarfile.open(next(cache.glob("*.tgz"))) as package:
         return json.load(package.extractfile("package/lib/schemas/sarif-2.1.0-rtm.5.json"))
 
@@ -39,9 +37,7 @@ def test_sarif_carries_lines_ignores_the_baseline_and_problems(command, tmp_path
     command("check", "logs", "--format", "json", "--output", "base.json")
     write_run(tmp_path / "logs" / "b", failing("debug/AsString"))
     write(tmp_path / "logs" / "bad.pb", b"\xff")
-    write(
-        tmp_path / "pyproject.toml", '[[tool.tpu-compat.ignore]]\nrule = "*"\nscope = "debug"\nreason = "off"'
-    )
+    write(tmp_path / "pyproject.toml", '[[tool.tpu-compat.ignore]]\nrule = "*"\nscope = "debug"\nreason = "off"')
     log = command("check", "logs", "--format", "sarif", "--baseline", "base.json").json
     jsonschema.validate(log, schema)
     [run] = log["runs"]

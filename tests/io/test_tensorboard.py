@@ -42,9 +42,7 @@ def test_the_tab_lists_graphs_and_picks_up_newer_ones(logs, no_tensorflow, load_
 
 
 def test_logdir_spec(logs, no_tensorflow):
-    with tensorboard(
-        sys.executable, "--logdir_spec", f"one:{logs / 'a'},all:{logs}", env=no_tensorflow
-    ) as served:
+    with tensorboard(sys.executable, "--logdir_spec", f"one:{logs / 'a'},all:{logs}", env=no_tensorflow) as served:
         runs = {run for run, _ in verdicts(served.settled())}
         assert runs == {"one/.", "all/a", "all/b c"}
         assert eventually(lambda: set(json.loads(served.fetch("data/runs"))) == runs)

@@ -17,9 +17,7 @@ TWO_MISTAKES = model(("head/AsString", "AsString"), ("loss/det", "MatrixDetermin
 
 
 def finding(node, function=None, **fields):
-    return replace(
-        Finding("no-kernel", "error", node, function, "AsString", "message", "why", "fix"), **fields
-    )
+    return replace(Finding("no-kernel", "error", node, function, "AsString", "message", "why", "fix"), **fields)
 
 
 def graph(*findings, run=".", tag="graph"):
@@ -102,15 +100,11 @@ def test_a_version_1_baseline_is_still_read(command, tmp_path):
     ],
 )
 def test_a_bad_baseline_is_named_with_its_cause(command, tmp_path, content, cause):
-    outcome = command(
-        "check", write_run(tmp_path, healthy()), "--baseline", write(tmp_path / "b.json", content)
-    )
+    outcome = command("check", write_run(tmp_path, healthy()), "--baseline", write(tmp_path / "b.json", content))
     assert (outcome.status, "b.json" in outcome.err, cause in outcome.err) == (2, True, True)
 
 
-def test_ignores_pass_the_check_but_leave_the_verdict_and_report_stale_entries(
-    command, tmp_path, monkeypatch
-):
+def test_ignores_pass_the_check_but_leave_the_verdict_and_report_stale_entries(command, tmp_path, monkeypatch):
     write(
         tmp_path / "pyproject.toml",
         """[tool.tpu-compat]

@@ -8,9 +8,7 @@ from tests.analysis.tracing import check, check_tf1, floats, gradient, ints, lou
 
 def grow(x):
     invariants = [tf.TensorShape([]), tf.TensorShape([None, 4])]
-    return tf.while_loop(
-        lambda i, _: i < 3, lambda i, v: (i + 1, tf.tanh(tf.concat([v, x], 0))), [0, x], invariants
-    )[1]
+    return tf.while_loop(lambda i, _: i < 3, lambda i, v: (i + 1, tf.tanh(tf.concat([v, x], 0))), [0, x], invariants)[1]
 
 
 def test_six_unrelated_blockers_get_six_findings():
@@ -85,9 +83,7 @@ def test_a_function_is_judged_for_each_distinct_call():
     assert loud(check(lambda x, n: inner(3) + inner(n), floats(4), ints())) == [("not-constant", "error")]
 
 
-@pytest.mark.parametrize(
-    ("target", "severity"), [("tpu", "error"), ("xla-cpu", "warning"), ("xla-gpu", "warning")]
-)
+@pytest.mark.parametrize(("target", "severity"), [("tpu", "error"), ("xla-cpu", "warning"), ("xla-gpu", "warning")])
 def test_only_jit_compile_recompiles_for_an_argument(target, severity):
     assert loud(check(lambda n: tf.range(n), ints(), target=target)) == [("not-constant", severity)]
     random_size = check(lambda n: tf.range(tf.random.uniform([], 0, 9, tf.int32)), ints(), target=target)
@@ -96,9 +92,7 @@ def test_only_jit_compile_recompiles_for_an_argument(target, severity):
 
 def test_a_dead_branch_is_a_warning_only_where_tpu_strategy_removes_it():
     def step(x):
-        return tf.cond(
-            tf.size(x) > 99, lambda: tf.cast(tf.unique_with_counts(x)[2][0], x.dtype), lambda: x[0]
-        )
+        return tf.cond(tf.size(x) > 99, lambda: tf.cast(tf.unique_with_counts(x)[2][0], x.dtype), lambda: x[0])
 
     assert loud(check(step, floats(4))) == [("no-kernel", "warning")]
     assert loud(check(step, floats(4), target="xla-cpu")) == [("no-kernel", "error")]
@@ -122,9 +116,7 @@ def test_an_array_that_must_grow_is_as_certain_as_the_trip_count(size, steps, ex
 def test_tf1_loops_meet_the_same_rules(bound):
     with tf1_graph() as graph:
         x, n = v1.placeholder(tf.float32, [1, 4]), v1.placeholder(tf.int32, [])
-        y = tf.while_loop(lambda i, _: i < n, lambda i, v: (i + 1, v * v), (0, x), maximum_iterations=bound)[
-            1
-        ]
+        y = tf.while_loop(lambda i, _: i < n, lambda i, v: (i + 1, v * v), (0, x), maximum_iterations=bound)[1]
         tf.gradients(y, x)
         grow(x)
     expected = [("loop-shape-changes", "error"), ("loop-unbounded", "error")]

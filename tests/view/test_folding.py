@@ -69,11 +69,7 @@ def random_graph(seed, size, depth, spread):
 
 
 @settings(max_examples=40, deadline=None, derandomize=True, database=None)
-@given(
-    st.builds(
-        random_graph, st.integers(), st.integers(1, 600), st.integers(0, 3), st.sampled_from([2, 9, 200])
-    )
-)
+@given(st.builds(random_graph, st.integers(), st.integers(1, 600), st.integers(0, 3), st.sampled_from([2, 9, 200])))
 def test_any_graph_folds_small_with_every_node_reachable_and_every_finding_badged(graph_def):
     assert_well_folded(checked_bytes(graph_def))
 

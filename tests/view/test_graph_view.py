@@ -32,9 +32,7 @@ def chain_edges(picture):
 def test_a_failing_graph_opens_on_its_finding_without_folding(layered):
     opening = GraphView(layered).opening()
     assert opening["top"] is None
-    roles = {
-        box["detail"]: (box["role"], box["neighbour"]) for box in opening["first_finding"]["picture"]["boxes"]
-    }
+    roles = {box["detail"]: (box["role"], box["neighbour"]) for box in opening["first_finding"]["picture"]["boxes"]}
     assert roles == {
         "model/layer_33/text": ("stop", False),
         "model/layer_33/add": (None, True),

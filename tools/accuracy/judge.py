@@ -50,9 +50,7 @@ def judge(sources: Mapping[str, str], python: str | Path, plain_twins: bool = Fa
         write_sources(directory, sources)
         labels = label_directory(directory, python, plain_twins)
         return {
-            name: Judgement(
-                label, read_graph(directory / "logs" / name), read_graph(directory / "plain" / name)
-            )
+            name: Judgement(label, read_graph(directory / "logs" / name), read_graph(directory / "plain" / name))
             for name, label in labels.items()
         }
 
@@ -63,9 +61,7 @@ def write_sources(directory: Path, sources: Mapping[str, str]) -> None:
         (directory / "sources" / f"{name}.py").write_text(source, encoding="utf-8")
 
 
-def label_directory(
-    directory: Path, python: str | Path, plain_twins: bool = False, jobs: int = 1
-) -> dict[str, Label]:
+def label_directory(directory: Path, python: str | Path, plain_twins: bool = False, jobs: int = 1) -> dict[str, Label]:
     """Label each source that has no label yet, write labels.json, and return all, the skipped too."""
     command = [str(python), "-m", "tools.accuracy.labeller", str(directory.resolve()), f"--jobs={jobs}"]
     environment = {**os.environ, "PYTHONPATH": str(ROOT), "NO_GCE_CHECK": "true", "TF_CPP_MIN_LOG_LEVEL": "2"}

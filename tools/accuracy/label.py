@@ -33,20 +33,14 @@ def describe(labels: list[Label]) -> str:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(
-        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
-    )
-    parser.add_argument(
-        "set", choices=[*SETS, "sources"], help="`sources` labels DIRECTORY/sources/*.py as they are"
-    )
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("set", choices=[*SETS, "sources"], help="`sources` labels DIRECTORY/sources/*.py as they are")
     parser.add_argument("directory", type=Path)
     parser.add_argument("--seed", type=int, default=1)
     parser.add_argument("--count", type=int, default=300)
     parser.add_argument("--jobs", type=int, default=1)
     parser.add_argument("--plain-twins", action="store_true", help="also log a trace outside an XLA context")
-    parser.add_argument(
-        "--python", default=os.environ.get("TPU_COMPAT_TPU_PYTHON"), help="has tensorflow-tpu"
-    )
+    parser.add_argument("--python", default=os.environ.get("TPU_COMPAT_TPU_PYTHON"), help="has tensorflow-tpu")
     arguments = parser.parse_args()
     if not arguments.python:
         parser.error("give --python, or set TPU_COMPAT_TPU_PYTHON")

@@ -70,9 +70,7 @@ def score_directory(directory: Path, only: str = "", plain_twins: bool = False) 
         except Exception:
             yield Score(name, label, "crash", " ".join(traceback.format_exc(limit=-1).split()))
             continue
-        loud = [
-            f"{f.severity}[{f.rule}] {f.node}: {f.message}" for f in report.findings if f.severity != "note"
-        ]
+        loud = [f"{f.severity}[{f.rule}] {f.node}: {f.message}" for f in report.findings if f.severity != "note"]
         yield Score(name, label, outcome_of(label, report), " | ".join(loud) or report.verdict)
 
 
@@ -80,9 +78,7 @@ def print_misses(scores: list[Score], width: int) -> None:
     for score in sorted(scores, key=lambda score: OUTCOMES.index(score.outcome)):
         if score.outcome != "right":
             label = score.label
-            theirs = label.get("error") or (
-                f"when padded: {label['padded']}" if "padded" in label else "compiles"
-            )
+            theirs = label.get("error") or (f"when padded: {label['padded']}" if "padded" in label else "compiles")
             theirs = " ".join([*label.get("blamed", [])[:1], theirs.split("XLA_TPU_JIT: ")[-1]])
             print(f"{score.outcome}: {score.name}")
             print(f"    compiler: {theirs[:width]}")
@@ -108,17 +104,11 @@ def agreement(scores: list[Score]) -> float:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(
-        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
-    )
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("directories", nargs="+", type=Path)
     parser.add_argument("--only", default="", help="score the programs whose name has this text")
-    parser.add_argument(
-        "--plain-twins", action="store_true", help="check the traces made outside an XLA context"
-    )
-    parser.add_argument(
-        "--at-least", type=float, default=0.0, help="exit 1 if fewer get the compiler's verdict"
-    )
+    parser.add_argument("--plain-twins", action="store_true", help="check the traces made outside an XLA context")
+    parser.add_argument("--at-least", type=float, default=0.0, help="exit 1 if fewer get the compiler's verdict")
     parser.add_argument("--width", type=int, default=200, help="how much of each message to show")
     arguments = parser.parse_args()
     scores = [

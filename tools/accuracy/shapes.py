@@ -85,13 +85,9 @@ def compare_shapes(directory: Path) -> Iterator[Comparison]:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(
-        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
-    )
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("directories", nargs="+", type=Path)
-    comparisons = [
-        each for directory in parser.parse_args().directories for each in compare_shapes(directory)
-    ]
+    comparisons = [each for directory in parser.parse_args().directories for each in compare_shapes(directory)]
     # What follows a wrong shape is wrong too, so only each program's first is listed.
     firsts = {(each.outcome, each.program): each for each in reversed(comparisons) if each.outcome != "right"}
     for _, each in sorted(firsts.items()):

@@ -121,9 +121,7 @@ def dispute(concrete: Any, signature: list[Any], answer: Answer) -> dict[str, st
         return {}
 
     def replicated(*arguments: Any) -> Any:
-        return tf.compat.v1.tpu.replicate(
-            lambda *inner: tf.nest.flatten(concrete(*inner)), [list(arguments)]
-        )[0]
+        return tf.compat.v1.tpu.replicate(lambda *inner: tf.nest.flatten(concrete(*inner)), [list(arguments)])[0]
 
     traced = tf.function(replicated, autograph=False).get_concrete_function(*signature)
     try:

@@ -51,9 +51,7 @@ def pack(random: Random, seed: LoggedGraph, graph: Any) -> tuple[str, bytes]:
         value.metadata.plugin_data.plugin_name = TRACES[0]
         value.tensor.string_val.append(serialize(trace))
     else:
-        event.summary.ParseFromString(
-            encode_record(replace(seed, graph_def=serialize(graph)), _origins(random, graph))
-        )
+        event.summary.ParseFromString(encode_record(replace(seed, graph_def=serialize(graph)), _origins(random, graph)))
         blobs = event.summary.value[0].tensor.string_val
         blobs[:] = [damage(blob) for blob in blobs]
     # Damage under a right checksum gets further than damage that the checksum catches.
@@ -65,8 +63,6 @@ def _origins(random: Random, graph: Any) -> dict[Place, Origin]:
     places += [Place(node.name, f.signature.name) for f in graph.library.function for node in f.node_def]
     line, layer = SourceLine("model.py", 3, "y = f(x)"), Layer("model/dense", "Dense", {"units": "4"})
     return {
-        place: Origin(
-            line, None, random.choice([None, layer]), random.choice([None, random.choice(places)]), {3: "x"}
-        )
+        place: Origin(line, None, random.choice([None, layer]), random.choice([None, random.choice(places)]), {3: "x"})
         for place in places
     }

@@ -41,9 +41,7 @@ _OPS = sorted(op_names())
 
 
 def _bodies(graph: Any) -> list[Any]:
-    return [
-        nodes for nodes in (graph.node, *(function.node_def for function in graph.library.function)) if nodes
-    ]
+    return [nodes for nodes in (graph.node, *(function.node_def for function in graph.library.function)) if nodes]
 
 
 def _rewire(random: Random, graph: Any, nodes: Any, node: Any) -> None:
@@ -64,9 +62,7 @@ def _change_input_count(random: Random, graph: Any, nodes: Any, node: Any) -> No
 
 def _change_op(random: Random, graph: Any, nodes: Any, node: Any) -> None:
     functions = [function.signature.name for function in graph.library.function]
-    node.op = random.choice(
-        random.choice([_OPS, _OPS, _CONTROL_FLOW, [n.op for n in nodes], functions or _NAMES])
-    )
+    node.op = random.choice(random.choice([_OPS, _OPS, _CONTROL_FLOW, [n.op for n in nodes], functions or _NAMES]))
 
 
 def _change_identity(random: Random, graph: Any, nodes: Any, node: Any) -> None:
@@ -116,9 +112,7 @@ def _change_attribute(random: Random, graph: Any, nodes: Any, node: Any) -> None
     elif kind == "shape" or value.list.shape:
         _change_shape(random, value.shape if kind == "shape" else random.choice(value.list.shape))
     elif kind == "func":
-        value.func.name = random.choice(
-            [function.signature.name for function in graph.library.function] or _NAMES
-        )
+        value.func.name = random.choice([function.signature.name for function in graph.library.function] or _NAMES)
     elif kind == "type":
         value.type = random.choice([*range(40), 101, 199, -1])
     elif value.list.i or value.list.type:
@@ -152,9 +146,7 @@ def _change_function(random: Random, graph: Any, nodes: Any, node: Any) -> None:
     choice = random.randrange(4)
     if choice == 0 and function.ret:
         tensors = [name for inner in function.node_def for name in inner.input]
-        function.ret[random.choice(sorted(function.ret))] = random.choice(
-            [*function.ret.values(), *tensors, ""]
-        )
+        function.ret[random.choice(sorted(function.ret))] = random.choice([*function.ret.values(), *tensors, ""])
     elif choice == 1 and function.ret:
         del function.ret[random.choice(sorted(function.ret))]
     elif choice == 2 and parts:
@@ -182,7 +174,5 @@ def mutate_graph(random: Random, graph: Any) -> None:
 def mutate_bytes(random: Random, data: bytes) -> bytes:
     start = random.randint(0, len(data))
     end = start + random.choice([0, 1, 1, 4, 64])
-    middle = random.choice(
-        [random.randbytes(end - start), b"", b"\xff" * 9, b"-1", b"null", data[start:end] * 2]
-    )
+    middle = random.choice([random.randbytes(end - start), b"", b"\xff" * 9, b"-1", b"null", data[start:end] * 2])
     return data[:start] if random.random() < 0.15 else data[:start] + middle + data[end:]

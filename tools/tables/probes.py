@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 import tensorflow as tf
@@ -46,15 +47,13 @@ def probe_dtypes(
     refused: dict[str, dict[int, str]] = {}
     for attribute, dtype in dtype_variants(call, fed):
         if any(dtype in kernel.get(attribute, fed) for kernel in kernels):
-            error = _refusal_with_any_partner(
-                front_end, call.with_dtypes(**{attribute: dtype}), attribute, fed
-            )
+            error = _refusal_with_any_partner(front_end, call.with_dtypes(**{attribute: dtype}), attribute, fed)
             if error and is_verdict(error):
                 refused.setdefault(attribute, {})[dtype] = error
     return refused
 
 
-def _need(front_end: FrontEnd, call: Call, name: str, given: object) -> str:
+def _need(front_end: FrontEnd, call: Call, name: str, given: Any) -> str:
     if front_end.refusal(replace(call, run_time=name)) is None:
         return "any"
     elements = np.size(given.items[0] if isinstance(given, Each) else given)

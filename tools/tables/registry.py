@@ -125,9 +125,7 @@ def _public_functions() -> dict[str, set[str]]:
         function = tf_decorator.unwrap(symbol)[1]
         name = next(iter(getattr(function, "_tf_api_names", ())), "")
         if inspect.isfunction(function) and name and not re.search("raw_ops|experimental|__internal__", name):
-            for called in (
-                [function.__name__] if ".gen_" in function.__module__ else function.__code__.co_names
-            ):
+            for called in [function.__name__] if ".gen_" in function.__module__ else function.__code__.co_names:
                 if _unversioned(called) == _unversioned(function.__name__):
                     found.setdefault(_key(called), set()).add(f"tf.{name}")
     return found

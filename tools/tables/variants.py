@@ -29,14 +29,10 @@ def _partners(call: Call, dtype: int) -> dict[str, int]:
     base = dtypes_of(call)
     if "TInput" in base:
         return dict.fromkeys(base, dtype)
-    if set(base) in ({"T", "Tout"}, {"Treal", "Tcomplex"}) and any(
-        tf.as_dtype(d).is_complex for d in base.values()
-    ):
+    if set(base) in ({"T", "Tout"}, {"Treal", "Tcomplex"}) and any(tf.as_dtype(d).is_complex for d in base.values()):
         double = tf.as_dtype(dtype).real_dtype == tf.float64
         real, complex_ = (tf.float64, tf.complex128) if double else (tf.float32, tf.complex64)
-        return {
-            n: (complex_ if tf.as_dtype(d).is_complex else real).as_datatype_enum for n, d in base.items()
-        }
+        return {n: (complex_ if tf.as_dtype(d).is_complex else real).as_datatype_enum for n, d in base.items()}
     return {}
 
 

@@ -44,10 +44,7 @@ def _kernel_text(kernel: _Kernel, names: Mapping[int, str]) -> str:
 def _target_row(op: dict[str, Any], probed: dict[str, Any], names: Mapping[int, str]) -> str:
     refused = {name: set(map(int, dtypes)) for name, dtypes in probed.get("refused", {}).items()}
     rows = [
-        {
-            name: [dtype for dtype in dtypes if dtype not in refused.get(name, ())]
-            for name, dtypes in row.items()
-        }
+        {name: [dtype for dtype in dtypes if dtype not in refused.get(name, ())] for name, dtypes in row.items()}
         for row in op["kernels"]
     ]
     kernels = " | ".join(sorted(_kernel_text(kernel, names) for kernel in merge_kernels(rows)))
@@ -69,9 +66,7 @@ def probed_entry(surveys: list[dict[str, Any]], version: str, target: str, op: s
 
 def _signature_row(fields: dict[str, Any]) -> str:
     if "defaults" in fields:
-        protos = {
-            name: AttrValue.FromString(bytes.fromhex(text)) for name, text in fields["defaults"].items()
-        }
+        protos = {name: AttrValue.FromString(bytes.fromhex(text)) for name, text in fields["defaults"].items()}
         fields = fields | {"defaults": {name: decode_attribute(proto) for name, proto in protos.items()}}
     return json.dumps(fields, separators=(",", ":"))
 
@@ -108,8 +103,7 @@ def write_tables(data: Path, surveys: list[dict[str, Any]]) -> None:
         for target, table in survey["targets"].items():
             version = survey["version"]
             tables.setdefault(target, {})[version] = {
-                name: _target_row(op, probed_entry(surveys, version, target, name), names)
-                for name, op in table.items()
+                name: _target_row(op, probed_entry(surveys, version, target, name), names) for name, op in table.items()
             }
     for target, versions in tables.items():
         write_versions(data / target, versions)

@@ -27,8 +27,7 @@ ADVICE = (
     Advice(
         "StringToHashBucket StringToHashBucketFast StringToHashBucketStrong Fingerprint",
         ("keras.layers.Hashing", "tf.strings.to_hash_bucket_fast", "tf.fingerprint"),
-        "Hash in `dataset.map`, so that the model starts from ids. `Hashing` turns even integers into "
-        "strings first.",
+        "Hash in `dataset.map`, so that the model starts from ids. `Hashing` turns even integers into strings first.",
         Replacement(
             setup="hashing = keras.layers.Hashing(num_bins=16)",
             before="y = model(hashing(keys))",

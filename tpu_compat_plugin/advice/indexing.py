@@ -107,8 +107,6 @@ y = tf.reduce_sum(tf.cast(in_a & in_b, tf.int32), axis=-1)""",
         "GuaranteeConst",
         ("tf.guarantee_const",),
         "It is only a hint to the runtime; remove it.",
-        Replacement(
-            before="y = tf.guarantee_const(x) + 1", after="y = x + 1", inputs="x=floats(3)", target="xla-cpu"
-        ),
+        Replacement(before="y = tf.guarantee_const(x) + 1", after="y = x + 1", inputs="x=floats(3)", target="xla-cpu"),
     ),
 )

@@ -59,8 +59,7 @@ for size in range(x.shape[-1], 0, -1):
     Advice(
         "MatrixSolveLs",
         ("tf.linalg.lstsq",),
-        "Multiply by the pseudo-inverse. With `fast=True` and a matrix of known size, `tf.linalg.lstsq` "
-        "compiles too.",
+        "Multiply by the pseudo-inverse. With `fast=True` and a matrix of known size, `tf.linalg.lstsq` compiles too.",
         Replacement(
             before="y = tf.linalg.lstsq(x, rhs, fast=False)",
             after="y = tf.linalg.pinv(x) @ rhs",

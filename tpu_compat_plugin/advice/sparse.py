@@ -72,8 +72,7 @@ y = tf.math.divide_no_nan(total, tf.reduce_sum(real, axis=1))""",
         ),
     ),
     Advice(
-        "SparseBincount RaggedBincount DenseCountSparseOutput SparseCountSparseOutput "
-        "RaggedCountSparseOutput",
+        "SparseBincount RaggedBincount DenseCountSparseOutput SparseCountSparseOutput RaggedCountSparseOutput",
         ("tf.sparse.bincount", "tf.math.bincount", "keras.layers.CategoryEncoding"),
         "Pad the ids with -1 to a fixed length, and sum their one-hot vectors. In Keras, pass a dense input "
         "and `sparse=False`.",

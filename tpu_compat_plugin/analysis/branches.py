@@ -34,9 +34,7 @@ def taken_branch(node: Node, selector: Value, count: int) -> int | None:
     return choice if 0 <= choice < count else count - 1
 
 
-def join(
-    call: Call, index: int, options: Sequence[Value], selector: Value | None, taken: int | None
-) -> Value:
+def join(call: Call, index: int, options: Sequence[Value], selector: Value | None, taken: int | None) -> Value:
     """XLA compiles every branch, even where it knows which one runs, and pads results to the largest."""
     first = options[0]
     if all(option is first for option in options) and (first.known <= FIXED or first.content):
@@ -53,9 +51,7 @@ def join(
     return joined
 
 
-def _join_contents(
-    shape: Shape, options: Sequence[Value], selector: Value | None, taken: int | None
-) -> Value:
+def _join_contents(shape: Shape, options: Sequence[Value], selector: Value | None, taken: int | None) -> Value:
     first = options[0]
     if selector and taken is not None and selector.items:
         chosen, choice = options[taken], selector.items[0]

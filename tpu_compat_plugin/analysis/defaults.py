@@ -76,12 +76,8 @@ class Inputs:
         opened = list(shape)
         for axis, size in enumerate(shape):
             if size < 0:
-                basis = Basis(
-                    frozenset({f"{node.name}:{port}:{axis}"}), padded=node if self.may_be_padded else None
-                )
-                opened[axis] = make_size(
-                    self.trial_size, basis, f"{label}.shape[{axis}]" if axis else "batch"
-                )
+                basis = Basis(frozenset({f"{node.name}:{port}:{axis}"}), padded=node if self.may_be_padded else None)
+                opened[axis] = make_size(self.trial_size, basis, f"{label}.shape[{axis}]" if axis else "batch")
         return tuple(opened)
 
 

@@ -38,9 +38,7 @@ class Analysis:
         self.placement = place(graph, target)
         # True if what only a trace outside XLA holds is overlooked.
         self.retraced = target.is_xla and will_be_retraced(graph)
-        self._interpreter, problems = run_trials(
-            partial(Interpreter, self.kernels, self.placement, self.retraced)
-        )
+        self._interpreter, problems = run_trials(partial(Interpreter, self.kernels, self.placement, self.retraced))
         self._problems: dict[Kind, list[Problem]] = defaultdict(list)
         self._padded: list[Problem] = []
         for problem in problems:

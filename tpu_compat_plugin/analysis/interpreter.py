@@ -45,9 +45,7 @@ from tpu_compat_plugin.targets import dtype_name, op_signature
 # An op's function meets these when a graph's attributes or inputs do not fit the op.
 _MISFITS = (Undetermined, ArithmeticError, AttributeError, LookupError, TypeError, ValueError)
 # What these compute always fits the op that TensorFlow made it for.
-_TRUSTED_OPS = frozenset(
-    {"Const", "Shape", "ShapeN", "BroadcastGradientArgs", "InvertPermutation", "ConcatOffset"}
-)
+_TRUSTED_OPS = frozenset({"Const", "Shape", "ShapeN", "BroadcastGradientArgs", "InvertPermutation", "ConcatOffset"})
 # TensorFlow folds no tensor over 10 MB: this many float32 elements.
 _LARGEST_FOLDED = 10 * 2**20 // 4
 # Evaluations allowed per node of the graph, and in all: distinct calls can multiply without end.
@@ -116,9 +114,7 @@ class Interpreter:
         """As in the first call of the node's function."""
         if node.body not in self.frames:
             # Evaluating a dead loop or call still shows what its body would be given.
-            caller = next(
-                caller for caller, bodies in self.graph.callees.items() if node.body in bodies.values()
-            )
+            caller = next(caller for caller, bodies in self.graph.callees.items() if node.body in bodies.values())
             self.value(caller, 0)
         frame = self.frames.get(node.body) or self._enter(node.body, self._unknown_arguments(node.body))
         return self._demand(frame, (node, port))
@@ -158,10 +154,7 @@ class Interpreter:
         if index >= len(node.inputs) or node.inputs[index].op not in _TRUSTED_OPS:
             return False
         # The others are constant by nature, or have constant inputs of their own that are checked.
-        return (
-            node.inputs[index].op != "InvertPermutation"
-            or self._demand(frame, node.edge(index)).known <= FIXED
-        )
+        return node.inputs[index].op != "InvertPermutation" or self._demand(frame, node.edge(index)).known <= FIXED
 
     def _demand(self, frame: Frame, edge: Edge) -> Value:
         outputs, pending = frame.outputs, [edge[0]]
@@ -182,9 +175,7 @@ class Interpreter:
         output_dtypes(node)
         control = None
         if node in self.graph.callees:
-            control = (
-                self._loop if op in LOOP_OPS else self._branch if op in BRANCH_OPS else self._other_bodies
-            )
+            control = self._loop if op in LOOP_OPS else self._branch if op in BRANCH_OPS else self._other_bodies
             control = self._call if self.graph.is_call(node) else control
         elif op in INPUT_OPS:
             control = self._input
@@ -197,9 +188,7 @@ class Interpreter:
             known = PER_CALL
         elif op != "Const" and (signature is None or signature.stateful or not signature.inputs):
             known = RUN_TIME
-        plan = _Plan(
-            self.functions.get(op), control, needs_of(node, self.target), self.kernels.gap(node), known
-        )
+        plan = _Plan(self.functions.get(op), control, needs_of(node, self.target), self.kernels.gap(node), known)
         self._plans[id(node.attrs)] = plan
         return plan
 
@@ -360,8 +349,7 @@ class Interpreter:
         if "cond" in callees:
             # The compiler tests the condition with the arrays that the body has allocated.
             arguments = [
-                new if isinstance(new.content, Array) else old
-                for old, new in zip(entering, leaving, strict=True)
+                new if isinstance(new.content, Array) else old for old, new in zip(entering, leaving, strict=True)
             ]
             condition = self._run_body(call, callees["cond"], arguments)
             predicate = next(iter(self._results(call.node, condition)), None)

@@ -12,9 +12,7 @@ from tpu_compat_plugin.targets import op_signature
 _RESULT_NAME = re.compile(r"Identity(_\d+)?")
 _TF1_OPS = frozenset({"VariableV2", "Variable", "VarHandleOp", "Enter", "Switch", "MergeSummary", "SaveV2"})
 # Stateful, yet `tf.function` drops them if their results are unused.
-_DROPPABLE = re.compile(
-    r".*(Random|TruncatedNormal|Multinomial).*|ReadVariableOp|ResourceGather.*|VariableShape"
-)
+_DROPPABLE = re.compile(r".*(Random|TruncatedNormal|Multinomial).*|ReadVariableOp|ResourceGather.*|VariableShape")
 
 
 def is_traced_function(graph: Graph) -> bool:

@@ -83,9 +83,7 @@ def _fixed_integer(value: Value) -> int | None:
 def is_invariant(body: Body, index: int) -> bool:
     edge = body.results[index]
     node = edge[0] if edge else None
-    while (
-        node and node.op in _FORWARDING_OPS and node.inputs and (node.op != "Merge" or len(node.inputs) == 1)
-    ):
+    while node and node.op in _FORWARDING_OPS and node.inputs and (node.op != "Merge" or len(node.inputs) == 1):
         node = node.inputs[0]
     return node is body.arguments[index]
 
@@ -108,7 +106,12 @@ def final_value(loop: Loop, index: int) -> Value:
         return entering
     content = leaving.content if isinstance(leaving.content, Array) else entering.content
     shape = entering.shape
-    if shape is not None and leaving.shape is not None and shape != leaving.shape and not basis_of(*shape, *leaving.shape).symbols:
+    if (
+        shape is not None
+        and leaving.shape is not None
+        and shape != leaving.shape
+        and not basis_of(*shape, *leaving.shape).symbols
+    ):
         # The loop is refused. What follows it was written for a shape that is not known here.
         pairs = enumerate(zip(shape, leaving.shape, strict=False))
         changed = tuple(old if old == new else guess(loop.node, (index, axis)) for axis, (old, new) in pairs)
@@ -159,9 +162,7 @@ def _check_variable(call: Call, loop: Loop, index: int) -> None:
             if basis.guessed and basis_of(old).symbols != basis_of(new).symbols:
                 undecided |= declared is None or declared[axis : axis + 1] == (-1,)
             elif old != new and not _is_stated(loop.body.results[index], axis, old, new):
-                certainty = (
-                    Certainty.AT_THIS_SIZE if basis.symbols and not basis.guessed else Certainty.ALWAYS
-                )
+                certainty = Certainty.AT_THIS_SIZE if basis.symbols and not basis.guessed else Certainty.ALWAYS
                 report(Kind.LOOP_SHAPE, certainty=certainty, symbols=basis.symbols)
                 return
         if undecided:

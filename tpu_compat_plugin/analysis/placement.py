@@ -12,9 +12,7 @@ from tpu_compat_plugin.targets import Target
 
 OUTSIDE_REGION = "It is outside the compiled region."
 OUTSIDE_COMPILATION = "It is marked for outside compilation, so the host runs it in the middle of the step."
-SOFT_PLACEMENT = (
-    "The TPU cannot run it, and soft placement is on, so the host runs it in the middle of the step."
-)
+SOFT_PLACEMENT = "The TPU cannot run it, and soft placement is on, so the host runs it in the middle of the step."
 
 # Where a capture puts the dataset that it is given.
 PIPELINE_SCOPE = "input_pipeline/"
@@ -49,9 +47,12 @@ def place(graph: Graph, target: Target) -> Placement:
         return placement
     if region := _marked(graph, placement, _TPU_MARKS):
         _confine(placement, region, "TPU")
-    elif not graph.logged.whole_step and (region := _marked(graph, placement, _XLA_MARKS)):
-        if target.name != "tpu" or not _step_is_outside(placement.compiled - region, region):
-            _confine(placement, region, "XLA")
+    elif (
+        not graph.logged.whole_step
+        and (region := _marked(graph, placement, _XLA_MARKS))
+        and (target.name != "tpu" or not _step_is_outside(placement.compiled - region, region))
+    ):
+        _confine(placement, region, "XLA")
     if target.name == "tpu":
         for node in _marked(graph, placement, ("_xla_outside_compilation",)):
             placement.move_to_host(node, OUTSIDE_COMPILATION)
@@ -121,9 +122,7 @@ def _assume_whole_step(graph: Graph) -> Placement:
     if not tf1 and not graph.logged.exported:
         # An argument is sent to the device even if nothing reads it.
         compiled.update(
-            node
-            for node in graph.top.nodes
-            if node.op in ("Placeholder", ARGUMENT) and node not in placement.host
+            node for node in graph.top.nodes if node.op in ("Placeholder", ARGUMENT) and node not in placement.host
         )
     _leave_out_drivers(graph, placement)
     return placement
@@ -131,18 +130,14 @@ def _assume_whole_step(graph: Graph) -> Placement:
 
 def _host_nodes(graph: Graph, tf1: bool) -> dict[Node, str]:
     reasons: dict[Node, str] = {}
-    at_top, elsewhere = (
-        {op: why for op in graph.ops if (why := host_reason(op, top))} for top in (tf1, False)
-    )
+    at_top, elsewhere = ({op: why for op in graph.ops if (why := host_reason(op, top))} for top in (tf1, False))
     for body in graph.bodies.values():
         by_op = at_top if body is graph.top else elsewhere
         if by_op:
             reasons.update((node, by_op[node.op]) for node in body.nodes if node.op in by_op)
     if graph.logged.whole_step:
         # A dataset that a captured step makes for itself is part of that step.
-        made_inside = [
-            node for node in reasons if "Dataset" in node.op and not node.name.startswith(PIPELINE_SCOPE)
-        ]
+        made_inside = [node for node in reasons if "Dataset" in node.op and not node.name.startswith(PIPELINE_SCOPE)]
         for node in made_inside:
             del reasons[node]
     return reasons
@@ -191,8 +186,6 @@ def _leave_out_drivers(graph: Graph, placement: Placement) -> None:
     for body in reversed(graph.bodies.values()):
         for node in body.nodes:
             inner = graph.callees.get(node, {}).values()
-            if node in placement.compiled and (
-                (optionals and node.op.startswith("Optional")) or driving & {*inner}
-            ):
+            if node in placement.compiled and ((optionals and node.op.startswith("Optional")) or driving & {*inner}):
                 placement.move_to_host(node, INPUT_PIPELINE)
                 driving.add(body)

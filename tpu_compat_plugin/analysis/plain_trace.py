@@ -53,12 +53,7 @@ def _tf1_stack_bounds(graph: Graph) -> dict[Node, Edge]:
 
 def _tf1_maximum(body: Body, loops: dict[Body, Node]) -> Edge | None:
     for test in body.nodes:
-        if (
-            test.op == "Less"
-            and len(test.inputs) == 2
-            and test.inputs[0].op == "Merge"
-            and test.inputs[0].inputs
-        ):
+        if test.op == "Less" and len(test.inputs) == 2 and test.inputs[0].op == "Merge" and test.inputs[0].inputs:
             counter = _outside(test.inputs[0].edge(0), loops)[0]
             if counter.name.endswith("iteration_counter"):
                 return _outside(test.edge(1), loops)

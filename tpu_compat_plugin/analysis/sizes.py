@@ -93,19 +93,12 @@ class Size(int):
     def __mul__(self, other: int) -> int:
         if type(other) is not int:
             return derive(operator.mul, "{} * {}", self, other)  # type: ignore[no-any-return]
-        return (
-            self if other == 1 else self._affine(int(self) * other, self.scale * other, self.offset * other)
-        )
+        return self if other == 1 else self._affine(int(self) * other, self.scale * other, self.offset * other)
 
     def __floordiv__(self, other: int) -> int:
         if type(other) is int and self.scale % other == 0:
             return self._affine(int(self) // other, self.scale // other, self.offset // other)
-        if (
-            isinstance(other, Size)
-            and self._is_like(other)
-            and other.scale
-            and not (self.offset or other.offset)
-        ):
+        if isinstance(other, Size) and self._is_like(other) and other.scale and not (self.offset or other.offset):
             quotient = int(self) // int(other)
             return self._affine(quotient, 0, quotient, self.basis.merge(other.basis))
         return derive(operator.floordiv, "{} // {}", self, other)  # type: ignore[no-any-return]

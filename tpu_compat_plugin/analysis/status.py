@@ -58,20 +58,14 @@ class LoopVariable:
 
 
 _UNUSED = OpStatus("removed", "No result or side effect needs it, so it is pruned before compilation.")
-_FOLDED = OpStatus(
-    "removed", "It has no kernel here, but it only reads constants, so it is computed beforehand."
-)
-_RETRACED = OpStatus(
-    "removed", "Only a trace made outside XLA holds it; tracing for the target leaves it out."
-)
+_FOLDED = OpStatus("removed", "It has no kernel here, but it only reads constants, so it is computed beforehand.")
+_RETRACED = OpStatus("removed", "Only a trace made outside XLA holds it; tracing for the target leaves it out.")
 _REGION = OpStatus("removed", "It marks out the TPU region, and is rewritten before compilation.")
 _CHECK = OpStatus("removed", "XLA compiles it to nothing, so it checks nothing.")
 _CONTROL = OpStatus("supported", "It is TF1 control flow, which becomes a loop or a branch.")
 _TRANSFER = OpStatus("supported", "It passes data between the TPU and its host.")
 _INLINED = OpStatus("supported", "Functions are inlined, so only the ops inside them need kernels.")
-_REFERENCE = OpStatus(
-    "supported", "It is a reference variable; a TPU trace makes a resource variable instead."
-)
+_REFERENCE = OpStatus("supported", "It is a reference variable; a TPU trace makes a resource variable instead.")
 
 
 def status_of(analysis: Analysis, node: Node) -> OpStatus:
@@ -123,9 +117,7 @@ def _refused(analysis: Analysis, node: Node) -> OpStatus:
         subject = f"its {dtype_name(gap.dtype)}" if gap.dtype else "it"
         return OpStatus("unknown", f"No TensorFlow in the tables has {subject}: it is custom, or newer.")
     if gap.lack is Lack.DTYPE:
-        reason = (
-            f"Its {device} kernel does not take {dtype_name(gap.dtype)}, only {dtypes_text(gap.allowed)}."
-        )
+        reason = f"Its {device} kernel does not take {dtype_name(gap.dtype)}, only {dtypes_text(gap.allowed)}."
         return OpStatus("unsupported", reason)
     return OpStatus("unsupported", f"It has no {device} kernel in TensorFlow {analysis.target.tf_version}.")
 
@@ -152,9 +144,7 @@ def describe_value(value: Value, dtype: int) -> TensorDescription:
     name = dtype_name(dtype) if dtype else "tensor"
     if isinstance(value.content, Array):
         array = value.content
-        return TensorDescription(
-            f"array of {array.size} x {shape_text(array.element)}", is_bounded(array.size)
-        )
+        return TensorDescription(f"array of {array.size} x {shape_text(array.element)}", is_bounded(array.size))
     if name in ("resource", "variant"):
         return TensorDescription(name, False)
     return TensorDescription(name + shape_text(value.shape), any(map(is_bounded, value.shape or ())))

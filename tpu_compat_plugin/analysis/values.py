@@ -126,10 +126,7 @@ class Value:
         assert self.node
         node = self.node
         return tuple(
-            [
-                item if isinstance(item, int) else guess(node, index)
-                for index, item in enumerate(self.elements())
-            ]
+            [item if isinstance(item, int) else guess(node, index) for index, item in enumerate(self.elements())]
         )
 
     def size(self) -> int:

@@ -49,9 +49,7 @@ class TpuCompatCallback(tf.keras.callbacks.Callback):  # type: ignore[misc]
             if self._verbose:
                 self.report.show()
         except Exception:
-            logging.getLogger(__name__).exception(
-                "TpuCompatCallback could not check the model; training goes on"
-            )
+            logging.getLogger(__name__).exception("TpuCompatCallback could not check the model; training goes on")
 
     # tf_keras asks every callback these, and a Keras 3 base class would not answer.
     def _implements_train_batch_hooks(self) -> bool:

@@ -23,15 +23,11 @@ _LONGEST_SHAPE = 40
 
 _SHAPE = r"(\([^)]*\)|<unknown>)"
 _SHAPE_CHANGES = (
-    re.compile(
-        rf"Input tensor [`'](.+?)(?::\d+)?[`'] enters the loop with shape {_SHAPE}, but has shape {_SHAPE}"
-    ),
+    re.compile(rf"Input tensor [`'](.+?)(?::\d+)?[`'] enters the loop with shape {_SHAPE}, but has shape {_SHAPE}"),
     re.compile(rf"'(.+?)' has shape {_SHAPE} before the loop, but shape {_SHAPE} after"),
 )
 # Where a message turns to stack traces, or to the values of arguments.
-_DETAILS = re.compile(
-    r"\n\s*(?:File \"|Arguments received by|Call arguments received|<tf.Tensor .* was defined here)"
-)
+_DETAILS = re.compile(r"\n\s*(?:File \"|Arguments received by|Call arguments received|<tf.Tensor .* was defined here)")
 _NUMBERS = re.compile(r"\[[\s\[\],\d.e+-]*\]")
 _COPIED = re.compile(r"\W*(?:in user code:|Exception encountered when calling)")
 _ADDRESS = re.compile(r" at 0x[0-9a-f]+")
@@ -93,9 +89,7 @@ def describe_refused_loops(loops: Loops, watcher: Watcher, export: Export) -> It
             site = watcher.site_of(op)
             for variable in loop.refused:
                 result = variable.returned
-                change = ShapeChange(
-                    variable.name, str(variable.enters), str(result.shape), export.place_of(result.op)
-                )
+                change = ShapeChange(variable.name, str(variable.enters), str(result.shape), export.place_of(result.op))
                 yield TraceFailure("ValueError", str(variable.error), place, site.user, site.library, change)
 
 
@@ -116,9 +110,7 @@ def attach_unfinished(error: BaseException, top: Any) -> None:
         if owner_of_code(frame.f_code.co_filename, frame.f_globals) is not Owner.PLUMBING:
             _keep_arrays_in_use(frame)
     for depth, frame in enumerate(frames):
-        graph = (
-            frame.f_locals.get("func_graph") if frame.f_code.co_name == "func_graph_from_py_func" else None
-        )
+        graph = frame.f_locals.get("func_graph") if frame.f_code.co_name == "func_graph_from_py_func" else None
         if isinstance(graph, func_graph.FuncGraph) and graph is not top:
             _call_from_outside(graph, frames[depth + 1 :])
 
@@ -161,7 +153,5 @@ def _arguments_in(callers: list[FrameType]) -> list[Any]:
             values = state["args"], state["kwds"]
         else:
             continue
-        return [
-            value for value in tf.nest.flatten(values, expand_composites=True) if isinstance(value, tf.Tensor)
-        ]
+        return [value for value in tf.nest.flatten(values, expand_composites=True) if isinstance(value, tf.Tensor)]
     return []

@@ -98,9 +98,7 @@ class _Drawing:
                 node.input.append(sources.pop(0))
             else:
                 node.input.append(self._setting(argument, getattr(dataset, f"_{argument.name}", None)))
-        for attribute, function in zip(
-            [a for a in definition.attr if a.type == "func"], functions, strict=True
-        ):
+        for attribute, function in zip([a for a in definition.attr if a.type == "func"], functions, strict=True):
             function.add_to_graph(self.functions)
             node.attr[attribute.name].func.name = function.name
         node.attr["output_types"].list.type.extend(dtype.as_datatype_enum for dtype in dataset._flat_types)

@@ -39,9 +39,7 @@ def left_as_found(roots: Iterable[object]) -> Iterator[set[str]]:
     """Restores the random state, and the objects that `roots` lead to. Yields the user's files among them."""
     snapshot = _Snapshot()
     shared = [
-        vars(getattr(sys.modules[module], name))
-        for module, name in _KERAS_GLOBALS.items()
-        if module in sys.modules
+        vars(getattr(sys.modules[module], name)) for module, name in _KERAS_GLOBALS.items() if module in sys.modules
     ]
     # TensorFlow derives the seeds of eager ops from its generator once tf.random.set_seed has been called.
     generators = [random._inst, np.random.mtrand._rand, getattr(context.context(), "_rng", None)]

@@ -92,9 +92,7 @@ def _model_step(model: Any, args: tuple[Any, ...], kwargs: Mapping[str, Any]) ->
 def _as_keras_input(value: Any) -> Any:
     if isinstance(value, np.ndarray):
         # As `fit` does.
-        return tf.TensorSpec(
-            value.shape, tf.float32 if value.dtype == np.float64 else tf.as_dtype(value.dtype)
-        )
+        return tf.TensorSpec(value.shape, tf.float32 if value.dtype == np.float64 else tf.as_dtype(value.dtype))
     if value is None or tf.is_tensor(value) or isinstance(value, tf.TypeSpec):
         return value
     raise TypeError(
@@ -107,8 +105,7 @@ def _require_labels(model: Any, args: tuple[Any, ...], kwargs: Mapping[str, Any]
     if kwargs or len(args) > 3:
         raise TypeError("a training step takes only x, y and sample_weight, in that order")
     is_built_in = all(
-        method.__module__.startswith(("keras.", "tf_keras."))
-        for method in (model.train_step, model.compute_loss)
+        method.__module__.startswith(("keras.", "tf_keras.")) for method in (model.train_step, model.compute_loss)
     )
     if len(args) == 1 and model.loss and is_built_in:
         raise TypeError(

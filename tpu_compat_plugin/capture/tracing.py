@@ -101,9 +101,7 @@ def trace_step(step: Step, in_xla: bool) -> Captured:
             add_pipeline(export, step.dataset, body.element)
         padded = any(not tensor.shape.is_fully_defined() for tensor in body.element) if body.element else None
         outputs = tuple(dict.fromkeys(op.name for op in results))
-        return recording.finish(
-            step.name, export, user_files, outputs=outputs, padded=padded, whole_step=True
-        )
+        return recording.finish(step.name, export, user_files, outputs=outputs, padded=padded, whole_step=True)
 
 
 def adopt_concrete(function: Any) -> Captured:

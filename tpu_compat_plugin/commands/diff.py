@@ -19,9 +19,7 @@ def run(arguments: Namespace) -> int:
     config, target = read_settings(arguments)
     with Progress() as progress:
         old, new = (
-            read_saved_report(path, target.name)
-            if path.endswith(".json")
-            else Checker(target, progress).check([path])
+            read_saved_report(path, target.name) if path.endswith(".json") else Checker(target, progress).check([path])
             for path in (arguments.old, arguments.new)
         )
     problems = old.problems + new.problems

@@ -62,7 +62,5 @@ def _explain_error(arguments: Namespace, target: Target) -> int:
     if located.place:
         opening += pen.paragraph("The error is at: ", f"{describe_place(*located.place)} ({located.op})")
     opening += pen.paragraph("", located.note)
-    write_result(
-        arguments, join_blocks([opening, *(finding_lines(finding, pen) for finding in located.findings)])
-    )
+    write_result(arguments, join_blocks([opening, *(finding_lines(finding, pen) for finding in located.findings)]))
     return 2 if report.problems else int(not located.place and not located.findings)

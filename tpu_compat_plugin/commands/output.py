@@ -31,9 +31,7 @@ def write_result(arguments: Namespace, text: str) -> None:
         else:
             _replace_file(Path(arguments.output), text.encode(errors="backslashreplace"))
     except OSError as error:
-        raise InputError(
-            arguments.output or "standard output", f"cannot be written: {error.strerror}"
-        ) from error
+        raise InputError(arguments.output or "standard output", f"cannot be written: {error.strerror}") from error
 
 
 def _replace_file(file: Path, content: bytes) -> None:

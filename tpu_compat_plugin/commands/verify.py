@@ -33,9 +33,7 @@ def run(arguments: Namespace) -> int:
     verifications = [result for result in results if not isinstance(result, InputError)]
     if arguments.format == "json":
         entries = [verification_to_json(verification) for verification in verifications]
-        text = dump(
-            {"schema_version": SCHEMA_VERSION, "graphs": entries, "problems": problems_to_json(problems)}
-        )
+        text = dump({"schema_version": SCHEMA_VERSION, "graphs": entries, "problems": problems_to_json(problems)})
     else:
         text = "\n".join(verification_to_text(verification).rstrip() + "\n" for verification in verifications)
     if verifications or not arguments.output:

@@ -27,9 +27,7 @@ def verification_to_text(verification: Verification) -> str:
     pen = Pen(colour=False)
     compiler, ours, located = verification.compiler, verification.ours, verification.located
     target = "the TPU" if compiler.is_tpu else "XLA CPU (not the TPU)"
-    lines = [
-        pen(f"== {graph_name(ours)}: {verification.outcome} for {target}; {_AGREEMENT[verification.agrees]}")
-    ]
+    lines = [pen(f"== {graph_name(ours)}: {verification.outcome} for {target}; {_AGREEMENT[verification.agrees]}")]
 
     def say(label: str, text: str) -> None:
         lines.extend(pen.paragraph(f"{label}:".ljust(_LABEL_WIDTH), text))
@@ -43,9 +41,7 @@ def verification_to_text(verification: Verification) -> str:
     explaining = located.findings if located else ()
     others = [f for f in ours.findings if f.severity != "note" and f not in explaining]
     listed = [*(("cause:", finding) for finding in explaining), *(("finding:", f) for f in others)]
-    lines += [
-        label.ljust(_LABEL_WIDTH) + finding_line(finding, pen) for label, finding in listed[:_MAX_LISTED]
-    ]
+    lines += [label.ljust(_LABEL_WIDTH) + finding_line(finding, pen) for label, finding in listed[:_MAX_LISTED]]
     if len(listed) > _MAX_LISTED:
         say("and", f"{count(len(listed) - _MAX_LISTED, 'more finding')}; `tpu-compat check` lists them")
     if verification.shapes:

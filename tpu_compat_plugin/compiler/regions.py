@@ -48,12 +48,7 @@ def cut_regions(analysis: Analysis) -> Iterator[Region]:
 def _group(analysis: Analysis) -> dict[tuple[Body, str], list[Node]]:
     """The compiled nodes that no other compiled node runs, by the region that they belong to."""
     graph, placement = analysis.graph, analysis.placement
-    inner = {
-        body
-        for node, bodies in graph.callees.items()
-        if node in placement.compiled
-        for body in bodies.values()
-    }
+    inner = {body for node, bodies in graph.callees.items() if node in placement.compiled for body in bodies.values()}
     groups: dict[tuple[Body, str], list[Node]] = {}
     for body in graph.bodies.values():
         for node in () if body in inner else body.nodes:
@@ -123,9 +118,7 @@ class _Cut:
         if proto is None or proto.op != node.op:
             # The graph model made this node out of a frame.
             raise tf1_control_flow(node.name)
-        inputs = [
-            _tensor_name(edge) if edge[0] in self.members else self._enter(edge) for edge in node.edges()
-        ]
+        inputs = [_tensor_name(edge) if edge[0] in self.members else self._enter(edge) for edge in node.edges()]
         copy = self.graph.node.add()
         copy.CopyFrom(proto)
         copy.input[:] = inputs + [f"^{control.name}" for control in node.controls if control in self.members]
@@ -152,9 +145,7 @@ class _Cut:
                 _write_shape(placeholder.attr["_handle_shapes"].list.shape.add(), value.content.shape)
             _write_shape(placeholder.attr["shape"].shape, value.shape)
         if not is_handle and not source.op.startswith("Variable"):
-            self.inputs[name] = (
-                decode_attribute(placeholder.attr["shape"]) if "shape" in placeholder.attr else None
-            )
+            self.inputs[name] = decode_attribute(placeholder.attr["shape"]) if "shape" in placeholder.attr else None
         return name
 
     def roots(self) -> tuple[tuple[str, ...], tuple[str, ...]]:

@@ -82,9 +82,7 @@ def verify(graphs: Iterable[LoggedGraph], options: VerifyOptions) -> Iterator[Ve
             unmatched -= {*verification.shapes, *checked.graph.by_function[None]}
             yield verification
     if process:
-        yield from (
-            InputError("--shape", f"no graph has an input named '{name}'") for name in sorted(unmatched)
-        )
+        yield from (InputError("--shape", f"no graph has an input named '{name}'") for name in sorted(unmatched))
 
 
 def _target_of(compiler: Compiler) -> Target:
@@ -128,8 +126,7 @@ def _stand_in_shapes(region: Region, options: VerifyOptions) -> Iterator[tuple[s
         if name in options.shapes:
             given = options.shapes[name]
             if logged is not None and (
-                len(logged) != len(given)
-                or any(0 <= old != new for old, new in zip(logged, given, strict=True))
+                len(logged) != len(given) or any(0 <= old != new for old, new in zip(logged, given, strict=True))
             ):
                 sizes = [None if size < 0 else size for size in logged]
                 raise CannotAsk(f"--shape gives '{name}' the shape {list(given)}, but the graph has {sizes}")

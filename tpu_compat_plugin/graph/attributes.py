@@ -68,9 +68,7 @@ def decode_shape(shape: Any) -> RecordedShape:
 def _decode_tensor(tensor: Any) -> Tensor:
     shape = decode_shape(tensor.tensor_shape)
     if shape and (len(shape) > _HIGHEST_RANK or math.prod(shape) > MAX_CONSTANT_ELEMENTS):
-        raise MalformedGraph(
-            f"a constant declares the shape {list(shape[:8])}, which is too large to be real"
-        )
+        raise MalformedGraph(f"a constant declares the shape {list(shape[:8])}, which is too large to be real")
     count, encoding = small_count(shape), _ENCODINGS.get(dtype_name(tensor.dtype))
     if count is None or encoding is None:
         return Tensor(tensor.dtype, shape, None)

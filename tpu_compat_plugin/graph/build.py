@@ -54,9 +54,7 @@ class _Builder:
         self._finish(top, self._add_nodes(top, self.wire.node))
         while self.unbuilt:
             self._build_function(self.unbuilt.pop())
-        graph = Graph(
-            self.logged, top, self.bodies, self.callees, count, frozenset(self.ops), self.by_function
-        )
+        graph = Graph(self.logged, top, self.bodies, self.callees, count, frozenset(self.ops), self.by_function)
         check_wiring(graph)
         return graph
 
@@ -137,9 +135,7 @@ class _Builder:
         if node.op == "SymbolicGradient":
             # Its function may be a primitive op.
             names = {role: name for role, name in names.items() if name in self.functions}
-        return {
-            role: self._function(str(name), node) for role, name in sorted(names.items(), key=_role_order)
-        }
+        return {role: self._function(str(name), node) for role, name in sorted(names.items(), key=_role_order)}
 
     def _function(self, name: str, caller: Node) -> Body:
         if name not in self.functions:

@@ -166,6 +166,4 @@ def _shape_change(fields: Any) -> ShapeChange | None:
 
 
 def _failure(error: Any, message: Any, place: Any, user: Any, library: Any, change: Any) -> TraceFailure:
-    return TraceFailure(
-        _text(error), _text(message), _place(place), _line(user), _line(library), _shape_change(change)
-    )
+    return TraceFailure(_text(error), _text(message), _place(place), _line(user), _line(library), _shape_change(change))

@@ -34,9 +34,7 @@ def _check_call_tree(graph: Graph) -> None:
             raise MalformedGraph(f"calls, branches and loops are nested more than {MAX_NESTING} deep")
         sizes[body] = len(body.nodes) + sum(sizes[callee] for callee in called[body])
     if sizes[graph.top] > MAX_INLINED_NODES:
-        raise MalformedGraph(
-            f"its calls expand to more than {MAX_INLINED_NODES:,} nodes once they are inlined"
-        )
+        raise MalformedGraph(f"its calls expand to more than {MAX_INLINED_NODES:,} nodes once they are inlined")
 
 
 def _check_callees(node: Node, callees: dict[str, Body]) -> None:

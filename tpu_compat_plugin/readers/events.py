@@ -92,18 +92,14 @@ class EventFile:
             return True
         offset, digest = self._last_record
         try:
-            return any(
-                hash(payload) == digest for _, payload, _ in read_records(file, "", offset, self._offset)
-            )
+            return any(hash(payload) == digest for _, payload, _ in read_records(file, "", offset, self._offset))
         except InputError:
             return False
 
     def _read_new_records(self, file: BinaryIO) -> None:
         offset, payload = -1, b""
         try:
-            for offset, payload, intact in read_records(
-                file, self._entry.path, self._offset, self._entry.size
-            ):
+            for offset, payload, intact in read_records(file, self._entry.path, self._offset, self._entry.size):
                 if not intact:
                     self._note_damage(offset, "has a wrong checksum")
                 # Parsing every scalar and image would take most of the time.

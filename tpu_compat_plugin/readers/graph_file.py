@@ -86,9 +86,7 @@ def _refuse_other_formats(path: str, suffix: str) -> None:
     if suffix in (".pt", ".pth", ".onnx"):
         raise missing.no_graph(path, "onnx" if suffix == ".onnx" else "pytorch")
     if suffix == ".tflite":
-        raise NoGraphError(
-            path, "is a TensorFlow Lite model. Check the SavedModel that it was converted from."
-        )
+        raise NoGraphError(path, "is a TensorFlow Lite model. Check the SavedModel that it was converted from.")
 
 
 def _require_nodes(path: str, data: bytes) -> None:
@@ -96,9 +94,7 @@ def _require_nodes(path: str, data: bytes) -> None:
     try:
         Empty.FromString(data)
     except DecodeError as error:
-        raise InputError(
-            path, "is not a GraphDef, meta graph, SavedModel or event file, or is damaged"
-        ) from error
+        raise InputError(path, "is not a GraphDef, meta graph, SavedModel or event file, or is damaged") from error
     with suppress(DecodeError, UnicodeDecodeError):
         if any(node.name and node.op for node in GraphDef.FromString(data).node):
             return
@@ -111,9 +107,7 @@ def _parse_text(path: str, data: bytes, message: Any) -> Any:
     try:
         return text_format.Parse(_number_unknown_dtypes(decode_text(path, data)), message())
     except (text_format.ParseError, ValueError) as error:
-        raise InputError(
-            path, f"is not a valid text {message.DESCRIPTOR.name}: {str(error)[:300]}"
-        ) from error
+        raise InputError(path, f"is not a valid text {message.DESCRIPTOR.name}: {str(error)[:300]}") from error
     except RecursionError as error:
         raise InputError(path, "nests its messages too deeply") from error
 

@@ -52,9 +52,7 @@ def list_runs(storage: Storage, logdir: str) -> Listing:
 
 
 def _subdirectories(run: str, children: list[Entry]) -> list[Entry]:
-    skipped: tuple[str, ...] = (
-        _SAVED_MODEL_PARTS if any(child.name in SAVED_MODEL_NAMES for child in children) else ()
-    )
+    skipped: tuple[str, ...] = _SAVED_MODEL_PARTS if any(child.name in SAVED_MODEL_NAMES for child in children) else ()
     if run.rpartition("/")[2] == "plugins":
         skipped += ("profile",)
     return sorted(child for child in children if child.is_directory and child.name not in skipped)

@@ -10,8 +10,7 @@ _IMPORT = "after `import tpu_compat_plugin as tpu_compat`"
 
 _CAUSES: dict[Found, str] = {
     "nothing": (
-        f"holds no graph. To log one, {_IMPORT}, call {_CAPTURE}, "
-        f"or add {_CALLBACK} to the callbacks of `model.fit`."
+        f"holds no graph. To log one, {_IMPORT}, call {_CAPTURE}, or add {_CALLBACK} to the callbacks of `model.fit`."
     ),
     "keras": (
         "holds only Keras's description of layers, which has no ops to check. "

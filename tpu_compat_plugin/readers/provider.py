@@ -21,17 +21,13 @@ _STEPS = 1000
 def read_provider(provider: Any) -> dict[str, RunContents]:
     runs: dict[str, RunContents] = {}
     for kind in (payloads.GRAPH, *payloads.TRACES, payloads.CAPTURE, payloads.KERAS_LAYERS):
-        found = provider.read_blob_sequences(
-            RequestContext(), experiment_id="", plugin_name=kind, downsample=_STEPS
-        )
+        found = provider.read_blob_sequences(RequestContext(), experiment_id="", plugin_name=kind, downsample=_STEPS)
         for run, tags in found.items():
             contents = runs.setdefault(run, RunContents())
             if kind == payloads.KERAS_LAYERS:
                 contents.has_keras_layers = True
             else:
-                contents.sources += [
-                    _source(provider, kind, run, tag, steps) for tag, steps in tags.items() if steps
-                ]
+                contents.sources += [_source(provider, kind, run, tag, steps) for tag, steps in tags.items() if steps]
     for contents in runs.values():
         contents.sources.sort(key=lambda source: natural_order(source.tag))
     return {run: runs[run] for run in sorted(runs, key=natural_order)}
@@ -43,9 +39,7 @@ def _source(provider: Any, kind: str, run: str, logged_tag: str, steps: Sequence
     keys = tuple(blob.blob_key for blob in newest.values)
     path = f"{run}/{tag}"
     # A blob keeps its key when its step is written again.
-    return Source(
-        run, tag, path, (keys, newest.wall_time), partial(_load, provider, kind, keys, run, tag, path)
-    )
+    return Source(run, tag, path, (keys, newest.wall_time), partial(_load, provider, kind, keys, run, tag, path))
 
 
 def _load(provider: Any, kind: str, keys: Sequence[str], run: str, tag: str, path: str) -> list[LoggedGraph]:

@@ -34,9 +34,7 @@ class RemoteStorage:
     def _describe(self, path: str, details: dict[str, Any]) -> Entry:
         name = details["name"].rstrip("/")
         # Stores disagree on how they give times, so files of one kind are ordered by name alone.
-        return Entry(
-            path, PurePosixPath(name).name, details["type"] == "directory", details["size"] or 0, 0.0, name
-        )
+        return Entry(path, PurePosixPath(name).name, details["type"] == "directory", details["size"] or 0, 0.0, name)
 
     def entry(self, path: str) -> Entry:
         with _as_os_errors():

@@ -54,9 +54,7 @@ class RunContents:
     # Event files that stop inside a record. Only worth a mention when no graph is found.
     unfinished: list[InputError] = field(default_factory=list)
 
-    def load(
-        self, load: Callable[[Source], Sequence[_Loaded | InputError]]
-    ) -> Iterator[_Loaded | InputError]:
+    def load(self, load: Callable[[Source], Sequence[_Loaded | InputError]]) -> Iterator[_Loaded | InputError]:
         yield from self.problems
         empty_trace = None
         has_graph = False
@@ -90,8 +88,7 @@ class RunReader:
         if not any(source.tag == RUN_GRAPH_TAG for source in contents.sources):
             chosen += copies or sorted(checkpoints, key=lambda entry: entry.modified)[-1:]
         contents.sources += [
-            Source(self._run, entry.name, entry.path, entry, partial(self._read_if_graph, entry))
-            for entry in chosen
+            Source(self._run, entry.name, entry.path, entry, partial(self._read_if_graph, entry)) for entry in chosen
         ]
         return contents
 

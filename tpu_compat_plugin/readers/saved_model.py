@@ -81,6 +81,4 @@ def read_signatures(model: Any, storage: Storage, path: str, run: str) -> Iterat
             )
         prefix = f"{','.join(meta_graph.meta_info_def.tags)}/" if len(model.meta_graphs) > 1 else ""
         for name, nodes in (outputs or {"saved_model": ()}).items():
-            yield LoggedGraph(
-                run, prefix + name, path, graph_def, exported=True, outputs=nodes, origins=origins
-            )
+            yield LoggedGraph(run, prefix + name, path, graph_def, exported=True, outputs=nodes, origins=origins)

@@ -48,9 +48,7 @@ class LocalStorage:
         self._root = confined_to
 
     def _require_inside(self, path: str) -> None:
-        if self._root is not None and not Path(os.path.realpath(path)).is_relative_to(
-            os.path.realpath(self._root)
-        ):
+        if self._root is not None and not Path(os.path.realpath(path)).is_relative_to(os.path.realpath(self._root)):
             raise InputError(
                 path,
                 "is a link that leads out of the logdir, so the tab does not read it. "

@@ -52,9 +52,7 @@ def _assumptions(analysis: Analysis) -> tuple[str, ...]:
     placement, logged = analysis.placement, analysis.graph.logged
     assumed = []
     if placement.marks:
-        assumed.append(
-            f"Only the {placement.marks} regions that the graph marks are compiled; the host runs the rest."
-        )
+        assumed.append(f"Only the {placement.marks} regions that the graph marks are compiled; the host runs the rest.")
     elif not logged.whole_step:
         assumed.append(
             "The graph does not mark out a compiled step, so all of it is taken as compiled, except its input "
@@ -65,10 +63,9 @@ def _assumptions(analysis: Analysis) -> tuple[str, ...]:
     if analysis.retraced:
         assumed.append(
             "The graph was traced outside XLA. It is not blamed for what tracing it for the target would change: "
-            "the missing bounds of `for` loops and of TF1 gradient stacks, and the optionals in the gradients of branches."
+            "the missing bounds of `for` loops and of TF1 gradient stacks, and the optionals in the gradients of "
+            "branches."
         )
     if logged.exported:
-        assumed.append(
-            "The graph is an export, so it is judged as it stands, not as its code would be traced again."
-        )
+        assumed.append("The graph is an export, so it is judged as it stands, not as its code would be traced again.")
     return tuple(assumed)

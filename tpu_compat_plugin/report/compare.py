@@ -66,9 +66,7 @@ def match_findings(old: Sequence[Finding], new: Sequence[Finding]) -> dict[int, 
         candidates: dict[Hashable, deque[int]] = {}
         for index, finding in unmatched.items():
             for key in evidence(finding):
-                candidates.setdefault((finding.rule, finding.severity, finding.op, key), deque()).append(
-                    index
-                )
+                candidates.setdefault((finding.rule, finding.severity, finding.op, key), deque()).append(index)
         for index, finding in enumerate(new):
             for key in () if index in matches else evidence(finding):
                 queue = candidates.get((finding.rule, finding.severity, finding.op, key))

@@ -15,9 +15,7 @@ def content_key(logged: LoggedGraph) -> str:
     settings = [getattr(logged, field.name) for field in fields(logged) if field.name not in _HANDLED_APART]
     # A look-up with no fingerprint of its own is taken to be unique to its file.
     origins = (
-        None
-        if logged.origins is no_origins
-        else getattr(logged.origins, "fingerprint", (logged.path, logged.tag))
+        None if logged.origins is no_origins else getattr(logged.origins, "fingerprint", (logged.path, logged.tag))
     )
     digest = hashlib.sha256(logged.graph_def)
     digest.update(ascii((settings, origins)).encode())

@@ -37,9 +37,7 @@ def finding_line(finding: Finding, pen: Pen) -> str:
 
 
 def finding_lines(finding: Finding, pen: Pen) -> list[str]:
-    first, *rest = pen.paragraph(
-        f"{_headline(finding)}: ", finding.message, SEVERITY_STYLES[finding.severity], "bold"
-    )
+    first, *rest = pen.paragraph(f"{_headline(finding)}: ", finding.message, SEVERITY_STYLES[finding.severity], "bold")
     lines = [first, *(" " * 4 + line.lstrip() for line in rest), *_location(finding, pen)]
     for evidence in (_loop_variables(finding.loop_variables, pen), _chain(finding.chain, pen)):
         if evidence:

@@ -20,9 +20,7 @@ def blaming(logged: LoggedGraph) -> Iterator[None]:
     except InputError:
         raise
     except MemoryError as error:
-        raise InputError(
-            logged.path, f"there is not enough memory to check the graph {logged.tag!r}"
-        ) from error
+        raise InputError(logged.path, f"there is not enough memory to check the graph {logged.tag!r}") from error
     except Exception as error:
         _LOGGER.debug("Checking %r failed", logged.path, exc_info=True)
         cause = f"the graph {logged.tag!r} is malformed, or has met a fault in tpu-compat: {error!r}"

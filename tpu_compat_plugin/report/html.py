@@ -89,9 +89,7 @@ def _answers(checked: CheckedGraph) -> Iterator[tuple[str, object]]:
 _COLOURS = {"error": "#d93025", "warning": "#a86400", "note": "#4a76a8"}
 _COLOURS |= {"fails": _COLOURS["error"], "unknown": _COLOURS["warning"], "compiles": "#188038"}
 _VERDICTS = {"fails": "Fails on", "unknown": "Could not tell for", "compiles": "Compiles for"}
-_CODE_STYLE = (
-    "margin:6px 0;padding:6px 10px;border-radius:4px;background:rgba(128,128,128,.12);overflow-x:auto"
-)
+_CODE_STYLE = "margin:6px 0;padding:6px 10px;border-radius:4px;background:rgba(128,128,128,.12);overflow-x:auto"
 _OPEN_FINDINGS = 3
 
 
@@ -141,14 +139,10 @@ def _notebook_finding(finding: Finding, is_open: bool) -> str:
         for variable in finding.loop_variables
         if variable.changes
     ]
-    steps = "".join(
-        f"<li><code>{escape(step.node)}</code> {_prose(step.note)}</li>" for step in finding.chain
-    )
+    steps = "".join(f"<li><code>{escape(step.node)}</code> {_prose(step.note)}</li>" for step in finding.chain)
     parts += [steps and f"<ol>{steps}</ol>", _paragraph(finding.why, "Why"), _paragraph(finding.fix, "Fix")]
     if finding.fix_code:
         parts.append(_code(finding.fix_code))
     style = f"margin:10px 0;padding:2px 12px;border-left:3px solid {_COLOURS[finding.severity]}"
     heading = f"{_pill(finding.severity, f'{finding.severity}: {finding.rule}')} {_prose(finding.message)}"
-    return (
-        f'<details style="{style}"{" open" * is_open}><summary>{heading}</summary>{"".join(parts)}</details>'
-    )
+    return f'<details style="{style}"{" open" * is_open}><summary>{heading}</summary>{"".join(parts)}</details>'

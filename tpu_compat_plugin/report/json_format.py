@@ -44,9 +44,7 @@ def finding_to_json(finding: Finding) -> Json:
         "fix_code": finding.fix_code,
         "source": _source(finding.source),
         "library_source": _source(finding.library_source),
-        "layer": {"path": layer.path, "class_name": layer.class_name, "config": dict(layer.config)}
-        if layer
-        else None,
+        "layer": {"path": layer.path, "class_name": layer.class_name, "config": dict(layer.config)} if layer else None,
         "chain": [vars(step) | {"source": _source(step.source)} for step in finding.chain],
         "occurrences": [{"node": node, "function": function} for node, function in finding.occurrences],
         "loop_variables": [dict(vars(variable)) for variable in finding.loop_variables],
@@ -88,10 +86,7 @@ def changes_to_json(report: Report, changes: Sequence[GraphChange]) -> Json:
         {
             "before": _graph_summary(change.old) if change.old else None,
             "after": _graph_summary(change.new) if change.new else None,
-            **{
-                kind: list(map(finding_to_json, findings))
-                for kind, findings in vars(change.comparison).items()
-            },
+            **{kind: list(map(finding_to_json, findings)) for kind, findings in vars(change.comparison).items()},
         }
         for change in changes
     ]
@@ -106,15 +101,11 @@ def parse_report(text: str, path: str) -> Report:
         raise InputError(path, f"is not valid JSON: {error}") from error
     try:
         if (version := _field(document, "schema_version", int)) != SCHEMA_VERSION:
-            raise InputError(
-                path, f"has schema version {version}, and this release reads version {SCHEMA_VERSION}"
-            )
+            raise InputError(path, f"has schema version {version}, and this release reads version {SCHEMA_VERSION}")
         graphs = tuple(_parse_graph(graph) for graph in _field(document, "graphs", list))
         return Report(_field(document, "target", str), _field(document, "tf_version", str), graphs)
     except ValueError as error:
-        raise InputError(
-            path, f"is not a report written by `tpu-compat check --format json`: {error}"
-        ) from error
+        raise InputError(path, f"is not a report written by `tpu-compat check --format json`: {error}") from error
 
 
 def _field(holder: object, name: str, kind: type[_T]) -> _T:
@@ -149,9 +140,7 @@ def _parse_place(place: object) -> Place:
 
 
 def _parse_source(source: object) -> SourceLine:
-    return SourceLine(
-        _field(source, "file", str), _field(source, "line", int), _optional(source, "text", str)
-    )
+    return SourceLine(_field(source, "file", str), _field(source, "line", int), _optional(source, "text", str))
 
 
 def _parse_finding(finding: object) -> Finding:

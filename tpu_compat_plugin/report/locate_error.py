@@ -93,9 +93,7 @@ def locate_error(text: str, checked: CheckedGraph) -> LocatedError:
         note = f"The error names '{node.name}' ({node.op})."
         if not findings:
             note += " The check found nothing that explains it: the run may have had other shapes or code."
-        return LocatedError(
-            names, node.place, node.op, findings, 2 + (node.op in ops) + 2 * bool(findings), note
-        )
+        return LocatedError(names, node.place, node.op, findings, 2 + (node.op in ops) + 2 * bool(findings), note)
 
     note = f"This graph has no node named '{names[0]}'." if names else "The error names no node."
     alike = [f for f in fitting if f.blocks and (not ops or not ops.isdisjoint(_ops(f)))]

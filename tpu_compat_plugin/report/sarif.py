@@ -26,22 +26,14 @@ def report_to_sarif(report: Report, paths: Sequence[str], triage: Triage) -> Jso
     for graph_index, (graph, path) in enumerate(zip(report.graphs, paths, strict=True)):
         seen: Counter[str] = Counter()
         for index, finding in enumerate(graph.findings):
-            result = _result(finding, graph, path) | _standing(
-                triage.excuses.get((graph_index, index)), triage
-            )
+            result = _result(finding, graph, path) | _standing(triage.excuses.get((graph_index, index)), triage)
             fingerprint = _fingerprint(finding, graph)
             seen[fingerprint] += 1
-            results.append(
-                result | {"partialFingerprints": {"tpuCompat/v1": f"{fingerprint}:{seen[fingerprint]}"}}
-            )
+            results.append(result | {"partialFingerprints": {"tpuCompat/v1": f"{fingerprint}:{seen[fingerprint]}"}})
     invocation = {
         "executionSuccessful": not report.problems,
-        "toolExecutionNotifications": [
-            {"level": "error", "message": _message(str(p))} for p in report.problems
-        ],
-        "toolConfigurationNotifications": [
-            {"level": "warning", "message": _message(s)} for s in triage.stale
-        ],
+        "toolExecutionNotifications": [{"level": "error", "message": _message(str(p))} for p in report.problems],
+        "toolConfigurationNotifications": [{"level": "warning", "message": _message(s)} for s in triage.stale],
     }
     rules = [_rule(rule) for rule in sorted({result["ruleId"] for result in results})]
     run = {
@@ -77,9 +69,7 @@ def _uri(path: str) -> str:
 def _location(node: str, function: str | None, source: SourceLine | None, path: str) -> Json:
     physical: Json = {"artifactLocation": {"uri": _uri(source.file if source else path)}}
     if source and source.line > 0:
-        physical["region"] = {"startLine": source.line} | (
-            {"snippet": {"text": source.text}} if source.text else {}
-        )
+        physical["region"] = {"startLine": source.line} | ({"snippet": {"text": source.text}} if source.text else {})
     logical = {"name": node, "fullyQualifiedName": f"{function}/{node}" if function else node}
     return {"physicalLocation": physical, "logicalLocations": [logical]}
 
@@ -95,10 +85,7 @@ def _result(finding: Finding, graph: GraphReport, path: str) -> Json:
         "properties": {"run": graph.run, "tag": graph.tag, "verdict": graph.verdict, "op": finding.op},
     }
     steps = [
-        {
-            "location": _location(step.node, step.function, step.source, path)
-            | {"message": _message(step.note)}
-        }
+        {"location": _location(step.node, step.function, step.source, path) | {"message": _message(step.note)}}
         for step in finding.chain
     ]
     return result | ({"codeFlows": [{"threadFlows": [{"locations": steps}]}]} if steps else {})

@@ -44,9 +44,7 @@ class Pen:
     def _paint(self, text: str, style: str | None) -> str:
         return f"\x1b[{_CODES[style]}m{text}\x1b[0m" if self.colour and style and text else text
 
-    def paragraph(
-        self, label: str, text: str, label_style: str = "bold", style: str | None = None
-    ) -> list[str]:
+    def paragraph(self, label: str, text: str, label_style: str = "bold", style: str | None = None) -> list[str]:
         """Prose that hangs from its label. Code between backticks stays on one line."""
         glued = _CODE_SPAN.sub(lambda span: span[0].replace(" ", _GLUE), printable(text))
         width = max(WIDTH - len(label), WIDTH // 2)
@@ -61,9 +59,7 @@ class Pen:
     def table(self, indent: int, rows: list[list[tuple[str, str | None]]]) -> list[str]:
         """Aligns cells of text and style. One very long cell does not push its column aside."""
         cells = [[(printable(text), style) for text, style in row] for row in rows]
-        widths = [
-            min(max(len(text) for text, _ in column), WIDTH // 2) for column in zip(*cells, strict=True)
-        ]
+        widths = [min(max(len(text) for text, _ in column), WIDTH // 2) for column in zip(*cells, strict=True)]
         return [
             " " * indent
             + "  ".join(

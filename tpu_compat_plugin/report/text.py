@@ -43,9 +43,7 @@ def render_text(report: Report, colour: bool, triage: Triage = NO_TRIAGE) -> str
         graph = report.graphs[first]
         heading = [graph_heading(graph, pen)]
         if others:
-            heading += pen.paragraph(
-                "The same in: ", _some_names([report.graphs[i] for i in others]), "dim", "dim"
-            )
+            heading += pen.paragraph("The same in: ", _some_names([report.graphs[i] for i in others]), "dim", "dim")
         blocks += [heading, *_findings(triage.shown(first, graph), pen)]
     if len(report.graphs) > 1:
         blocks.append(_overview(report.graphs, pen))
@@ -70,18 +68,13 @@ def render_changes(changes: Sequence[GraphChange], colour: bool) -> str:
         names = dict.fromkeys(graph_name(graph) for graph in (change.old, change.new) if graph)
         lines = [f"{pen('== ' + ' -> '.join(names), 'bold')}: {before} -> {after}"]
         lines += [pen("fixed      ", "green") + finding_line(finding, pen) for finding in comparison.fixed]
-        lines += [
-            pen("remaining  ", "yellow") + finding_line(finding, pen) for finding in comparison.remaining
-        ]
+        lines += [pen("remaining  ", "yellow") + finding_line(finding, pen) for finding in comparison.remaining]
         lines += [pen("new        ", "red") + finding_line(finding, pen) for finding in comparison.new]
         blocks += [lines, *(finding_lines(finding, pen) for finding in comparison.new[:_FULL_FINDINGS])]
     totals = {
-        kind: sum(len(getattr(change.comparison, kind)) for change in changes)
-        for kind in ("fixed", "new", "remaining")
+        kind: sum(len(getattr(change.comparison, kind)) for change in changes) for kind in ("fixed", "new", "remaining")
     }
-    return join_blocks(
-        [*blocks, [pen(", ".join(f"{number:,} {kind}" for kind, number in totals.items()), "bold")]]
-    )
+    return join_blocks([*blocks, [pen(", ".join(f"{number:,} {kind}" for kind, number in totals.items()), "bold")]])
 
 
 def problem_lines(problems: Iterable[InputError], pen: Pen) -> list[str]:
@@ -105,9 +98,7 @@ def _some_names(graphs: Sequence[GraphReport]) -> str:
 def _findings(findings: Sequence[Finding], pen: Pen) -> list[list[str]]:
     blocks = [finding_lines(finding, pen) for finding in findings[:_FULL_FINDINGS]]
     if rest := findings[_FULL_FINDINGS:]:
-        note = pen(
-            f"{len(rest):,} more, in brief (`--format json` and `--format html` give them in full):", "dim"
-        )
+        note = pen(f"{len(rest):,} more, in brief (`--format json` and `--format html` give them in full):", "dim")
         blocks.append([note, *(finding_line(finding, pen) for finding in rest)])
     return blocks
 
@@ -158,9 +149,7 @@ def _conclusion(report: Report, triage: Triage, pen: Pen) -> str:
         opening = pen(f"{verdict} for {report.target}", _VERDICT_STYLES[verdict])
     else:
         parts = [
-            pen(f"{name} {verdicts[name]:,}", style)
-            for name, style in _VERDICT_STYLES.items()
-            if name in verdicts
+            pen(f"{name} {verdicts[name]:,}", style) for name, style in _VERDICT_STYLES.items() if name in verdicts
         ]
         opening = f"{count(len(report.graphs), 'graph')} ({', '.join(parts)})"
     excused = Counter(excuse.kind for excuse in triage.excuses.values())

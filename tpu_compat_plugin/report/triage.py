@@ -46,11 +46,7 @@ class Triage:
     has_baseline: bool = False
 
     def shown(self, graph_index: int, graph: GraphReport) -> list[Finding]:
-        return [
-            finding
-            for index, finding in enumerate(graph.findings)
-            if (graph_index, index) not in self.excuses
-        ]
+        return [finding for index, finding in enumerate(graph.findings) if (graph_index, index) not in self.excuses]
 
     def all_shown(self, report: Report) -> list[Finding]:
         return [finding for index, graph in enumerate(report.graphs) for finding in self.shown(index, graph)]
@@ -70,9 +66,7 @@ def triage_report(report: Report, ignores: Sequence[Ignore], baseline: Report | 
     used = _apply_ignores(report, ignores, excuses)
     # What could not be read may hold what an entry is for.
     if not report.problems:
-        stale += [
-            f"The ignore entry for {ignore} matches no finding." for ignore in ignores if ignore not in used
-        ]
+        stale += [f"The ignore entry for {ignore} matches no finding." for ignore in ignores if ignore not in used]
     return Triage(excuses, tuple(stale), baseline is not None)
 
 
@@ -89,9 +83,7 @@ def _apply_baseline(report: Report, baseline: Report, excuses: dict[tuple[int, i
     return sum(map(len, unseen.values()))
 
 
-def _apply_ignores(
-    report: Report, ignores: Sequence[Ignore], excuses: dict[tuple[int, int], Excuse]
-) -> set[Ignore]:
+def _apply_ignores(report: Report, ignores: Sequence[Ignore], excuses: dict[tuple[int, int], Excuse]) -> set[Ignore]:
     """A finding is ignored only if all its repeats are. Returns the entries that matched something."""
     used: set[Ignore] = set()
     for graph_index, graph in enumerate(report.graphs):

@@ -20,11 +20,7 @@ def escaping_arrays(analysis: Analysis) -> list[tuple[Node, Value]]:
     edges = [(node, 0) for node in analysis.results]
     if placement.marks:
         edges += [edge for node in placement.host for edge in node.edges()]
-    values = (
-        (node, analysis.value(node, port))
-        for node, port in dict.fromkeys(edges)
-        if node in placement.compiled
-    )
+    values = ((node, analysis.value(node, port)) for node, port in dict.fromkeys(edges) if node in placement.compiled)
     return [(node, value) for node, value in values if isinstance(value.content, Array)]
 
 

@@ -27,9 +27,7 @@ def _last_index(index: Value, loops: dict[int, tuple[Loop, int]]) -> tuple[int |
         return None, False
     loop, position = loops[id(index)]
     (steps, exact), counter = loop.most_steps(), loop.counter(position)
-    return (
-        (None, False) if steps is None or counter is None else (counter[0] + counter[1] * (steps - 1), exact)
-    )
+    return (None, False) if steps is None or counter is None else (counter[0] + counter[1] * (steps - 1), exact)
 
 
 def _growing_writes(analysis: Analysis) -> list[Node]:
@@ -38,9 +36,7 @@ def _growing_writes(analysis: Analysis) -> list[Node]:
     writes = [node for node in analysis.graph.nodes() if node.attrs.get("resize_if_index_out_of_bounds")]
     dropped = {node for node, _ in dropped_writes(analysis)} if writes else set()
     return [
-        node
-        for node in writes
-        if len(node.inputs) == 3 and (node in analysis.placement.compiled or node in dropped)
+        node for node in writes if len(node.inputs) == 3 and (node in analysis.placement.compiled or node in dropped)
     ]
 
 
@@ -53,9 +49,7 @@ def check(analysis: Analysis) -> Iterator[Finding]:
         stops.setdefault(array, []).append((problem.node, problem.detail))
     writes = _growing_writes(analysis)
     loops = (
-        {id(value): (loop, i) for loop in analysis.loops() for i, value in enumerate(loop.entering)}
-        if writes
-        else {}
+        {id(value): (loop, i) for loop in analysis.loops() for i, value in enumerate(loop.entering)} if writes else {}
     )
     overflows: dict[Node, tuple[bool, Node, int]] = {}
     for write in writes:
@@ -64,22 +58,16 @@ def check(analysis: Analysis) -> Iterator[Finding]:
             last, reached = _last_index(analysis.value(*write.edge(1)), loops)
             known = not basis_of(content.size).guessed
             if last is None or not known or last >= content.size:
-                certain = known and (
-                    content.size == 0 or (reached and not basis_of(last, content.size).symbols)
-                )
+                certain = known and (content.size == 0 or (reached and not basis_of(last, content.size).symbols))
                 if certain or content.creator not in overflows:
                     overflows[content.creator] = certain, write, content.size
     for array in dict.fromkeys([*stops, *overflows]):
         yield _finding(analysis, array, overflows.get(array), stops.get(array, []))
 
 
-def _finding(
-    analysis: Analysis, array: Node, overflow: tuple[bool, Node, int] | None, stops: list[Link]
-) -> Finding:
+def _finding(analysis: Analysis, array: Node, overflow: tuple[bool, Node, int] | None, stops: list[Link]) -> Finding:
     certain, chain = True, stops[:1]
-    message = (
-        f"A TensorArray {'has `dynamic_size=True`' if array.op == 'TensorArrayV3' else 'of size 0 is read'}."
-    )
+    message = f"A TensorArray {'has `dynamic_size=True`' if array.op == 'TensorArrayV3' else 'of size 0 is read'}."
     if overflow:
         certain, write, size = overflow
         verb = "loses the elements" if certain else "would lose any elements"

@@ -23,9 +23,7 @@ def check(analysis: Analysis) -> Iterator[Finding]:
         blocks = group[0].kind is Kind.ARRAY_UNALLOCATED and analysis.target.is_xla
         if blocks:
             message = "A TensorArray with no `element_shape` is read before its first write."
-            why = (
-                "XLA learns the shape of the elements from the first write, and cannot read the array before."
-            )
+            why = "XLA learns the shape of the elements from the first write, and cannot read the array before."
         else:
             message = "A TensorArray is read before anything is written to it."
             why = "An element that was never written reads as zeros at best, with no error."

@@ -56,9 +56,7 @@ def check(analysis: Analysis) -> Iterator[Finding]:
             consequences=links[1:],
         )
     # In TF1 a read that nothing consumes may be what the session fetches.
-    suspects = escaping | {
-        array for _, array in dropped if analysis.results or analysis.graph.logged.failures
-    }
+    suspects = escaping | {array for _, array in dropped if analysis.results or analysis.graph.logged.failures}
     for node in unused(analysis, _WHOLE_READS):
         if creator(analysis, node) in suspects:
             method = _method(node)

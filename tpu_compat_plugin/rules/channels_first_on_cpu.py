@@ -9,9 +9,7 @@ from tpu_compat_plugin.rules.finding import Finding
 from tpu_compat_plugin.rules.findings import make_finding
 from tpu_compat_plugin.rules.rule import Example, Rule
 
-_CHANNELS_LAST_ONLY = re.compile(
-    r"Conv[23]D.*|DepthwiseConv2dNative.*|(Max|Avg)Pool.*|DepthToSpace|SpaceToDepth"
-)
+_CHANNELS_LAST_ONLY = re.compile(r"Conv[23]D.*|DepthwiseConv2dNative.*|(Max|Avg)Pool.*|DepthToSpace|SpaceToDepth")
 
 
 def check(analysis: Analysis) -> Iterator[Finding]:
@@ -39,9 +37,7 @@ def check(analysis: Analysis) -> Iterator[Finding]:
             "and fails on one without it: TensorFlow 1.x, a build without oneDNN, or `TF_ENABLE_ONEDNN_OPTS=0`.",
             fix='Transpose to channels last, use `data_format="NHWC"` (`"channels_last"` in Keras), and '
             "transpose the result back. The weights stay the same.",
-            chain=[(node, "is channels first"), (caller, "runs its function on the host CPU")]
-            if caller
-            else [],
+            chain=[(node, "is channels first"), (caller, "runs its function on the host CPU")] if caller else [],
         )
 
 

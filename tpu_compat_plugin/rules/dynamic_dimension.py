@@ -36,9 +36,7 @@ def refusal_text(problem: Problem) -> str:
 
 def dynamic_chain(problem: Problem, start: Link) -> list[Link]:
     trail = dynamic_trail(problem.value, problem.padded is not None) if problem.value else []
-    passing = [
-        link for link in passing_links(trail, "carries the dynamic size along") if link[0] is not start[0]
-    ]
+    passing = [link for link in passing_links(trail, "carries the dynamic size along") if link[0] is not start[0]]
     return [start, *passing[-3:], (problem.node, refusal_text(problem))]
 
 
@@ -46,7 +44,9 @@ def _fix(origin: Node, problem: Problem) -> str:
     if problem.detail == INT64_DETAIL:
         return "Cast the indices and sizes with `tf.cast(index, tf.int32)`."
     if origin is problem.node:
-        return "Take the constant part in a slice of its own, and give the run-time one a fixed size or use `tf.gather`."
+        return (
+            "Take the constant part in a slice of its own, and give the run-time one a fixed size or use `tf.gather`."
+        )
     return _FIXES.get("StridedSlice" if origin.op == "Slice" else origin.op, _MASK)
 
 

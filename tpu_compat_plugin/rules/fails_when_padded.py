@@ -31,8 +31,8 @@ def check(analysis: Analysis) -> Iterator[Finding]:
             "error" if _will_be_padded(analysis) else "warning",
             problem.node,
             message=sentence(
-                f"{op_text(problem.node)} {refusal_text(problem)} once the unknown dimension of `{input_label(analysis, source)}` "
-                "is padded."
+                f"{op_text(problem.node)} {refusal_text(problem)} once the unknown dimension of "
+                f"`{input_label(analysis, source)}` is padded."
             ),
             why="`TPUStrategy` pads an input dimension that is `None`, such as the size of a last, smaller "
             "batch, and XLA then only knows an upper bound for it. With static shapes this op compiles.",

@@ -134,9 +134,7 @@ def _merged(group: list[Finding]) -> Finding:
     if len(group) == 1:
         return first
     occurrences = dict.fromkeys(place for finding in group for place in finding.occurrences)
-    stops = (
-        step for finding in group[1:] for step in finding.chain if step.consequence or step is finding.stop
-    )
+    stops = (step for finding in group[1:] for step in finding.chain if step.consequence or step is finding.stop)
     others = (step for step in stops if (step.node, step.function) not in occurrences)
     chain = _with_consequences(first.chain, others)
     if chain and not first.chain:

@@ -19,9 +19,7 @@ _WHY = (
     "XLA compiles the loop's body once, so each loop variable must leave it with the shape that it came in with. "
     "`shape_invariants` only relaxes TensorFlow's own check, and `maximum_iterations` does not help."
 )
-_WHY_REFUSED = (
-    "TensorFlow refuses a loop variable whose shape is less known after one iteration than before it."
-)
+_WHY_REFUSED = "TensorFlow refuses a loop variable whose shape is less known after one iteration than before it."
 _GROWING_OPS = ("ConcatV2", "Pad", "PadV2")
 # Ops through which a body reads all of a variable, as attention reads its cache.
 _READING_OPS = frozenset({"MatMul", "BatchMatMulV2", "Einsum"})
@@ -46,9 +44,7 @@ def _changed_axes(before: Shape, after: Shape) -> list[int]:
     if before is None or after is None or len(before) != len(after):
         return []
     pairs = enumerate(zip(before, after, strict=True))
-    return [
-        axis for axis, (old, new) in pairs if old != new or basis_of(old).symbols != basis_of(new).symbols
-    ]
+    return [axis for axis, (old, new) in pairs if old != new or basis_of(old).symbols != basis_of(new).symbols]
 
 
 def _trail(problem: Problem) -> list[Value]:
@@ -95,9 +91,7 @@ def _fix(problem: Problem, name: str, cause: Node) -> tuple[str, str | None]:
             f"Start `{name}` with the shape that it gets: `tf.broadcast_to(..., {shape_text(after)})`.",
             None,
         )
-    reserve = (
-        f"Give `{name}` its full length along axis {axis} before the loop, and write one step at a time."
-    )
+    reserve = f"Give `{name}` its full length along axis {axis} before the loop, and write one step at a time."
     if any(node.op in _READING_OPS and cause in node.inputs for node in cause.body.nodes):
         return (
             f"{reserve} Unwritten steps are zeros, so mask them where the body reads `{name}`.",

@@ -29,9 +29,7 @@ def check(analysis: Analysis) -> Iterator[Finding]:
     loops = _loops_by_stack(analysis) if problems else {}
     by_loop: dict[Node, list[Problem]] = {}
     for problem in problems:
-        by_loop.setdefault(loops[problem.node].node if problem.node in loops else problem.node, []).append(
-            problem
-        )
+        by_loop.setdefault(loops[problem.node].node if problem.node in loops else problem.node, []).append(problem)
     for node, group in by_loop.items():
         yield _finding(analysis, node, group)
 

@@ -42,17 +42,13 @@ def _finding(analysis: Analysis, group: list[tuple[Problem, Cause]]) -> Finding:
     problem, cause = group[0]
     blocks, name = problem.kind is Kind.NOT_CONSTANT, input_name(problem.node, problem.index)
     fix, code = (_KEEP_BOUND, None) if cause.lost_bound else size_fix(problem.node, name)
-    stops = [
-        (other.node, f"needs its {input_name(other.node, other.index)} at compile time") for other, _ in group
-    ]
+    stops = [(other.node, f"needs its {input_name(other.node, other.index)} at compile time") for other, _ in group]
     return make_finding(
         analysis,
         RULE.id,
         "error" if blocks else "warning",
         cause.node,
-        message=sentence(
-            f"{op_text(problem.node)} needs its {name} at compile time, but gets it from {cause.text}."
-        ),
+        message=sentence(f"{op_text(problem.node)} needs its {name} at compile time, but gets it from {cause.text}."),
         why=_WHY if blocks else _WHY_RECOMPILES,
         fix=fix,
         fix_code=code,

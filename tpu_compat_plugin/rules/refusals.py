@@ -14,9 +14,7 @@ from tpu_compat_plugin.rules.finding import Severity
 from tpu_compat_plugin.rules.findings import Link, origin_of
 from tpu_compat_plugin.targets import dtype_name
 
-TPU_ONLY_OPS = re.compile(
-    r"_?(.*TPU.*|CrossReplicaSum|AllToAll|CollectivePermute|Infeed.*|Outfeed.*|XlaSparse.*)"
-)
+TPU_ONLY_OPS = re.compile(r"_?(.*TPU.*|CrossReplicaSum|AllToAll|CollectivePermute|Infeed.*|Outfeed.*|XlaSparse.*)")
 _HANDLES = ("string", "variant", "resource")
 
 
@@ -86,22 +84,14 @@ def _on_device(analysis: Analysis) -> list[Refusal]:
     return causes
 
 
-def _upstream_cause(
-    analysis: Analysis, node: Node, gap: Gap, cause_of: dict[Node, Refusal]
-) -> Refusal | None:
+def _upstream_cause(analysis: Analysis, node: Node, gap: Gap, cause_of: dict[Node, Refusal]) -> Refusal | None:
     """The refused op that hands this one a string, a handle, or a dtype that it refuses."""
     for source, port in node.edges() if cause_of else ():
         maker = source if source in cause_of else analysis.value(source, port).node
         if maker in cause_of:
             dtype = output_dtype(source, port)
-            same_call = (
-                node.name.rpartition("/")[0] == maker.name.rpartition("/")[0] != "" and node.op != maker.op
-            )
-            if (
-                dtype == gap.dtype
-                or dtype_name(dtype) in _HANDLES
-                or (same_call and _same_line(analysis, node, maker))
-            ):
+            same_call = node.name.rpartition("/")[0] == maker.name.rpartition("/")[0] != "" and node.op != maker.op
+            if dtype == gap.dtype or dtype_name(dtype) in _HANDLES or (same_call and _same_line(analysis, node, maker)):
                 return cause_of[maker]
     return None
 
@@ -137,7 +127,5 @@ def _on_host(analysis: Analysis) -> list[Refusal]:
     return [
         Refusal(node, gap, on_host=True)
         for node, gap in sorted(((node, gap) for node, gap in gaps if gap), key=lambda pair: pair[0].name)
-        if gap.lack is not Lack.KNOWLEDGE
-        and not TPU_ONLY_OPS.fullmatch(node.op)
-        and not node.op.startswith("Xla")
+        if gap.lack is not Lack.KNOWLEDGE and not TPU_ONLY_OPS.fullmatch(node.op) and not node.op.startswith("Xla")
     ]

@@ -65,9 +65,7 @@ def cause_of(analysis: Analysis, value: Value, stop: Node) -> Cause:
 def _is_source(value: Value) -> bool:
     node = value.node
     return (
-        node is None
-        or node.op in (ARGUMENT, "Enter", "ReadVariableOp", *LOOP_OPS, *BRANCH_OPS)
-        or "Random" in node.op
+        node is None or node.op in (ARGUMENT, "Enter", "ReadVariableOp", *LOOP_OPS, *BRANCH_OPS) or "Random" in node.op
     )
 
 

@@ -26,9 +26,7 @@ _GENERAL = SizeFix(
         _PADDED.format("zero"),
     ),
 )
-_AXIS = SizeFix(
-    "Give it as a Python value. To choose at run time, put each choice in a branch of `tf.switch_case`."
-)
+_AXIS = SizeFix("Give it as a Python value. To choose at run time, put each choice in a branch of `tf.switch_case`.")
 _AXIS_INPUTS = frozenset(
     {"axis", "dim", "dimension", "perm", "reduction_indices", "split_dim", "concat_dim", "strides"}
 )
@@ -85,9 +83,7 @@ SIZE_FIXES = {
         "Resize to a fixed size. Do random or per-image resizing in the `tf.data` pipeline, and pad or crop its "
         "results to one size."
     ),
-    "tf.pad": SizeFix(
-        "Pad to a fixed size: compute the amount from Python numbers and `tf.shape`, not from data."
-    ),
+    "tf.pad": SizeFix("Pad to a fixed size: compute the amount from Python numbers and `tf.shape`, not from data."),
     "tf.TensorArray": SizeFix(
         "Give the array the largest size that can occur, as a Python number or from `tf.shape`, with "
         "`element_shape`. Unwritten elements are zeros, so keep the true length and mask them."

@@ -16,9 +16,7 @@ def check(analysis: Analysis) -> Iterator[Finding]:
     if analysis.target.name == "tpu" or not ops:
         return
     nodes = [
-        node
-        for node in graph.nodes()
-        if node.op in ops and (node in placement.compiled or node in placement.host)
+        node for node in graph.nodes() if node.op in ops and (node in placement.compiled or node in placement.host)
     ]
     # XLA's own collectives compile for other devices too.
     nodes = [node for node in nodes if "TPU" in node.op or analysis.kernels.gap(node)]

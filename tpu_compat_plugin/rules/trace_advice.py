@@ -16,13 +16,9 @@ class TraceAdvice(NamedTuple):
 
 
 _NO_VALUES = "While a step is traced its tensors have a dtype and a shape, but no values yet."
-_ONE_BODY = (
-    "A loop's body is traced once, so each variable needs one dtype and structure before and after it."
-)
+_ONE_BODY = "A loop's body is traced once, so each variable needs one dtype and structure before and after it."
 _BOTH_BRANCHES = "Both branches are traced, and they must hand back the same variables with the same dtypes."
-_ARRAY_IS_NO_TENSOR = (
-    "A `TensorArray` is a handle to a list of tensors. It becomes a tensor only when stacked."
-)
+_ARRAY_IS_NO_TENSOR = "A `TensorArray` is a handle to a list of tensors. It becomes a tensor only when stacked."
 _STACK_IT = "Use the tensor that `stack()` or `concat()` returns. Neither changes the array in place."
 _STACK_CODE = "values = array.stack()  # or array.concat(), to join along the first axis"
 
@@ -46,8 +42,7 @@ _ADVICE = (
         "Python's `if`, `while`, `and`, `or` or `not` is applied to a tensor.",
         f"{_NO_VALUES} AutoGraph rewrites such statements, but Keras 3 does not apply it to layers, "
         "losses or `train_step`, and it cannot work without the function's source.",
-        "Choose between values with `tf.where`, between computations with `tf.cond`, and loop with "
-        "`tf.while_loop`.",
+        "Choose between values with `tf.where`, between computations with `tf.cond`, and loop with `tf.while_loop`.",
         "y = tf.cond(tf.reduce_sum(x) > 0, lambda: x * 2, lambda: x)",
     ),
     TraceAdvice(

@@ -70,9 +70,7 @@ def _raised(analysis: Analysis, failure: TraceFailure, follows_refused_loop: boo
     if follows_refused_loop:
         # The loop's own finding already blocks.
         why = "It was traced after a loop whose shapes change, and may only follow from that."
-        return replace(
-            finding, severity="note", blocks=False, why=why, fix=f"Fix the loop. {_REST_UNCHECKED}"
-        )
+        return replace(finding, severity="note", blocks=False, why=why, fix=f"Fix the loop. {_REST_UNCHECKED}")
     return finding
 
 

@@ -28,7 +28,9 @@ def check(analysis: Analysis) -> Iterator[Finding]:
             f"built-in ops, or move it into the `tf.data` pipeline. {_ASK}",
         )
     # After a loop that was refused, in tracing or here, shapes are unknown for that very reason.
-    refused = analysis.graph.logged.failures or any(p.certainty is Certainty.ALWAYS for p in analysis.problems(Kind.LOOP_SHAPE))
+    refused = analysis.graph.logged.failures or any(
+        p.certainty is Certainty.ALWAYS for p in analysis.problems(Kind.LOOP_SHAPE)
+    )
     for problem in [] if refused else analysis.problems(Kind.UNDECIDED):
         if problem.value and problem.other:
             message = (
@@ -41,9 +43,7 @@ def check(analysis: Analysis) -> Iterator[Finding]:
             message = f"Could not check `{problem.node.name}`, which {problem.detail}."
             why, fix = "Part of the graph was not analysed.", _ASK
         yield make_finding(analysis, RULE.id, "warning", problem.node, message=message, why=why, fix=fix)
-    if not analysis.graph.logged.failures and all(
-        node.op in _IDLE_OPS for node in analysis.placement.compiled
-    ):
+    if not analysis.graph.logged.failures and all(node.op in _IDLE_OPS for node in analysis.placement.compiled):
         yield _nothing_to_compile(analysis)
 
 
@@ -53,9 +53,7 @@ def _nothing_to_compile(analysis: Analysis) -> Finding:
     fix = "Log the graph of the step itself, for instance with `tpu_compat.check(step, ..., logdir=...)`."
     if not analysis.graph.top.nodes:
         return Finding(RULE.id, "warning", "", None, "", message, why, fix)
-    return make_finding(
-        analysis, RULE.id, "warning", analysis.graph.top.nodes[0], message=message, why=why, fix=fix
-    )
+    return make_finding(analysis, RULE.id, "warning", analysis.graph.top.nodes[0], message=message, why=why, fix=fix)
 
 
 RULE = Rule(

@@ -51,9 +51,7 @@ def check(analysis: Analysis) -> Iterator[Finding]:
         node, dtype = refusal.node, dtype_name(refusal.gap.dtype)
         where = "CPU" if refusal.on_host else device(analysis)
         if node.op in INPUT_OPS:
-            message = (
-                f"The input `{input_label(analysis, node)}` is {dtype}, which cannot be sent to the {where}."
-            )
+            message = f"The input `{input_label(analysis, node)}` is {dtype}, which cannot be sent to the {where}."
         else:
             message = f"{sentence(op_text(node))} does not take {dtype} on the {where}."
         # Advice for the op that reads the strings is more use than advice for strings.
@@ -65,9 +63,7 @@ def check(analysis: Analysis) -> Iterator[Finding]:
             refusal.severity,
             node,
             message=message,
-            why=refusal.explained(
-                f"The {where} takes only {dtypes_text(refusal.gap.allowed)} here, not {dtype}."
-            ),
+            why=refusal.explained(f"The {where} takes only {dtypes_text(refusal.gap.allowed)} here, not {dtype}."),
             fix=advice.fix if advice else _fix(refusal),
             fix_code=advice.fix_code if advice else None,
             blocks=refusal.blocks,

@@ -74,11 +74,7 @@ def contents_text(value: Value) -> str:
     if not isinstance(value.content, Array):
         return f"`{shape_text(value.shape)}`"
     array = value.content
-    return (
-        f"an array of {array.size} x `{shape_text(array.element)}`"
-        if array.allocated
-        else "an unwritten array"
-    )
+    return f"an array of {array.size} x `{shape_text(array.element)}`" if array.allocated else "an unwritten array"
 
 
 def passing_links(trail: Iterable[Value], note: str) -> list[Link]:

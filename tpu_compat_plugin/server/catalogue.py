@@ -88,9 +88,7 @@ class Catalogue:
         problems = [problem for run in runs.values() for problem in run.problems]
         if not graphs and not scanning:
             problems += [problem for run in runs.values() for problem in run.unfinished]
-            problems += [
-                missing.no_graph(name, "keras") for name, run in runs.items() if run.has_keras_layers
-            ][:1]
+            problems += [missing.no_graph(name, "keras") for name, run in runs.items() if run.has_keras_layers][:1]
         return Snapshot(graphs, problems, scanning)
 
     def find(self, run: str | None, tag: str | None) -> GraphEntry | None:
@@ -110,11 +108,7 @@ class Catalogue:
     def load(self, entry: GraphEntry) -> LoggedGraph:
         results = self._load(entry.source)
         for result in results:
-            if (
-                isinstance(result, LoggedGraph)
-                and result.tag == entry.tag
-                and content_key(result) == entry.key
-            ):
+            if isinstance(result, LoggedGraph) and result.tag == entry.tag and content_key(result) == entry.key:
                 return result
         with self._changed:
             self._runs.get(entry.run, _Run()).described.pop(entry.source, None)
@@ -167,9 +161,7 @@ class Catalogue:
             described = before.described.get(source)
             if described is None:
                 described = [
-                    result
-                    if isinstance(result, InputError)
-                    else GraphEntry(result.tag, content_key(result), source)
+                    result if isinstance(result, InputError) else GraphEntry(result.tag, content_key(result), source)
                     for result in self._load(source)
                 ]
             # A failure to open a file can pass without the file changing.

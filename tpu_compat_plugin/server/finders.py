@@ -48,9 +48,7 @@ def finders_for(context: Any) -> list[Finder]:
     remote = [group for path, group in groups.items() if is_remote(path)]
     # TensorBoard would let the runs of one unnamed directory hide those of another.
     ambiguous = list(local.values()).count(None) > 1
-    finders: list[Finder] = [
-        LocalFinder(path, group or (path if ambiguous else None)) for path, group in local.items()
-    ]
+    finders: list[Finder] = [LocalFinder(path, group or (path if ambiguous else None)) for path, group in local.items()]
     if context.data_provider and (remote or not groups):
         finders.append(partial(_provider_runs, context.data_provider, remote or [None]))
     return finders

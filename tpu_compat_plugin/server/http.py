@@ -35,9 +35,7 @@ def application(handle: Callable[[Request], Json | Response], method: str = "GET
             return _json(request, {"error": str(error)}, 422)
         except Exception as error:
             _LOGGER.exception("TPU Compat failed to serve %r", request.path)
-            return _json(
-                request, {"error": f"A fault in TPU Compat: {error!r}. TensorBoard's log has more."}, 500
-            )
+            return _json(request, {"error": f"A fault in TPU Compat: {error!r}. TensorBoard's log has more."}, 500)
 
     return Request.application(respond)
 

@@ -62,9 +62,7 @@ class TpuCompatPlugin(base_plugin.TBPlugin):  # type: ignore[misc]
     def _find(self, run: str | None, tag: str | None) -> GraphEntry:
         if entry := self.results.catalogue.find(run, tag):
             return entry
-        wanted = "".join(
-            f" {words} {name!r}" for words, name in (("tagged", tag), ("in the run", run)) if name
-        )
+        wanted = "".join(f" {words} {name!r}" for words, name in (("tagged", tag), ("in the run", run)) if name)
         raise NotFound(f"The logdir has no graph{wanted}.")
 
     def _entry(self, request: Request, prefix: str = "") -> GraphEntry:

@@ -227,6 +227,4 @@ REFUSALS = (*_WINDOWS, *_OPTIONS)
 
 @cache
 def refusals_of(op: str, target: Target) -> tuple[Refusal, ...]:
-    return tuple(
-        refusal for refusal in REFUSALS if op in refusal.ops.split() and target.name in refusal.targets
-    )
+    return tuple(refusal for refusal in REFUSALS if op in refusal.ops.split() and target.name in refusal.targets)

@@ -135,8 +135,7 @@ def _fold_series(items: list[Item]) -> list[Item]:
     series = {
         stem: indexes
         for stem, indexes in by_stem.items()
-        if len(indexes) >= _FEWEST_REPEATS
-        and sum(len(nodes_of(items[at])) for at in indexes) >= _SMALLEST_SERIES
+        if len(indexes) >= _FEWEST_REPEATS and sum(len(nodes_of(items[at])) for at in indexes) >= _SMALLEST_SERIES
     }
     interleaved = _interleaved(series, _links(items)) if series else set()
     return _replace(

@@ -25,9 +25,7 @@ def node_link(node: Node) -> Json:
 def node_details(facts: Facts, node: Node) -> Json:
     status = facts.status(node)
     consumers = list(dict.fromkeys(facts.consumers(node.body).get(node, ())))
-    inputs = [
-        node_link(source) | {"tensor": facts.tensor(source, port)} for source, port in _first_edges(node)
-    ]
+    inputs = [node_link(source) | {"tensor": facts.tensor(source, port)} for source, port in _first_edges(node)]
     inputs += [node_link(source) for source in node.controls[: _MOST_NEIGHBOURS - len(inputs)]]
     return {
         **node_link(node),

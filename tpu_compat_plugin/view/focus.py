@@ -193,8 +193,7 @@ class _Picture:
                     bundles.setdefault((shown[source], target), set())
         on_chain = {(shown[source], shown[target]) for source, target in self._chain_edges}
         edges = [
-            data_edge(self._facts, *pair, tensors) | {"on_chain": pair in on_chain}
-            for pair, tensors in bundles.items()
+            data_edge(self._facts, *pair, tensors) | {"on_chain": pair in on_chain} for pair, tensors in bundles.items()
         ]
         edges += [self._jump_edge(*pair) for pair in self._jumps]
         edges += [back_edge(shown[result], shown[arg], variable) for variable, arg, result in self._variables]

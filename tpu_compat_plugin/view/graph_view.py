@@ -80,9 +80,7 @@ class GraphView:
         seen = {None, TOP_LEVEL}
         for identifier in reached:
             level = self.level(identifier)
-            new = [
-                inner for inner in dict.fromkeys(box["level"] for box in level["boxes"]) if inner not in seen
-            ]
+            new = [inner for inner in dict.fromkeys(box["level"] for box in level["boxes"]) if inner not in seen]
             seen.update(new)
             reached += new
             yield level
@@ -127,9 +125,7 @@ class GraphView:
         """Does ahead of time what would be slow on a click."""
         self.opening()
         with self._folding_lock:
-            bodies = [
-                body for body in self._facts.graph.bodies.values() if len(body.nodes) > _WORTH_PRECOMPUTING
-            ]
+            bodies = [body for body in self._facts.graph.bodies.values() if len(body.nodes) > _WORTH_PRECOMPUTING]
             large = [self._levels.folding.root(body) for body in bodies]
         for group in large:
             self.level(group.id)

@@ -43,9 +43,7 @@ def inlined_on(facts: Facts, node: Node) -> dict[InlinedKind, int]:
     kinds = [inlined_kind(facts, source) for source in node.inputs]
     if node.body.results:
         consumers = facts.consumers(node.body).get(node, ())
-        kinds += [
-            "result" for each in consumers if inlined_kind(facts, each) == "result" and node in each.inputs
-        ]
+        kinds += ["result" for each in consumers if inlined_kind(facts, each) == "result" and node in each.inputs]
     return dict(Counter(filter(None, kinds)))
 
 

@@ -21,9 +21,7 @@ class SearchIndex:
         self._facts = facts
         flagged = facts.marks.findings.own
         # Best results first: nodes with a finding, then those that compute something.
-        self.nodes = sorted(
-            facts.graph.nodes(), key=lambda node: 0 if node in flagged else 2 - bool(node.inputs)
-        )
+        self.nodes = sorted(facts.graph.nodes(), key=lambda node: 0 if node in flagged else 2 - bool(node.inputs))
         self.texts = [f"{node.name} op:{node.op} {self._source(node) or ''}".lower() for node in self.nodes]
 
     def _source(self, node: Node) -> str | None:

@@ -153,9 +153,7 @@ def grows_in_while_loop(x):
     return tf.random.poisson([], state["out"])
 
 
-@pytest.mark.parametrize(
-    ("step", "name"), [(grows_in_autograph, "out"), (grows_in_while_loop, "state['out']")]
-)
+@pytest.mark.parametrize(("step", "name"), [(grows_in_autograph, "out"), (grows_in_while_loop, "state['out']")])
 @pytest.mark.parametrize("target", ["tpu", "cpu"])
 def test_a_shape_invariant_error_is_one_finding_and_hides_nothing_after_it(step, name, target):
     report = tpu_compat.check(step, tf.TensorSpec([8, 3]), target=target)

@@ -62,9 +62,7 @@ def nothing(program: Program, x: Tensor) -> Tensor:
 
 def anywhere(code: Code) -> Code:
     """At top level mostly, else inside some construct."""
-    return one_of(
-        *[code] * 8, *(inside(construct, code) for construct in (loop, branch, call, gradient, gradient))
-    )
+    return one_of(*[code] * 8, *(inside(construct, code) for construct in (loop, branch, call, gradient, gradient)))
 
 
 SHAPED = one_of(op("structure"), op("structure"), op("network"), anything)

@@ -41,13 +41,9 @@ def array(program: Program, x: Tensor, inside: Code) -> Tensor:
         write("0", False)
     if filling == "loop":
         counter = program.name("i")
-        with program.block(
-            f"for {counter} in tf.range({program.pick(size, trip_count(program, x))}):", counter
-        ):
+        with program.block(f"for {counter} in tf.range({program.pick(size, trip_count(program, x))}):", counter):
             if program.chance(risk * 0.5):
-                program.line(
-                    f"{name} = {name}.write({counter}, {name}.read(tf.maximum({counter} - 1, 0)) + {x.name})"
-                )
+                program.line(f"{name} = {name}.write({counter}, {name}.read(tf.maximum({counter} - 1, 0)) + {x.name})")
             write(program.pick(counter, counter, counter, f"{name}.size() - 1"), uneven)
     elif filling == "unrolled":
         write("0", False)
@@ -77,11 +73,7 @@ def read_array(program: Program, name: str, element: Tensor) -> Tensor:
 def variable(program: Program, x: Tensor, inside: Code) -> Tensor:
     """Read or update a table of three rows."""
     x = with_rows(program, x)
-    dtype = (
-        program.pick("float64", "bfloat16", "int32", "int64", "complex128")
-        if program.chance(0.2)
-        else "float32"
-    )
+    dtype = program.pick("float64", "bfloat16", "int32", "int64", "complex128") if program.chance(0.2) else "float32"
     table = program.outside("table", f"tf.Variable(tf.ones([3, 4], tf.{dtype}))")
     row = program.let("row", f"tf.cast(tf.fill([4], tf.reduce_sum({inside(program, x).name})), tf.{dtype})")
     if program.chance(0.8):

@@ -90,9 +90,7 @@ def like(program: Program, result: Tensor, model: Tensor) -> Tensor:
     if result.shape == model.shape and not any(dim.symbol for dim in model.shape):
         sizes = [dim.size for dim in model.shape]
         return program.tensor(f"tf.ensure_shape({result.name}, {sizes})", model.shape)
-    return program.tensor(
-        f"{model.name} + tf.reduce_{program.pick('mean', 'sum')}({result.name})", model.shape
-    )
+    return program.tensor(f"{model.name} + tf.reduce_{program.pick('mean', 'sum')}({result.name})", model.shape)
 
 
 def small_size(program: Program, x: Tensor, risk: float) -> str:

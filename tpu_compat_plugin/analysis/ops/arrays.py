@@ -76,9 +76,7 @@ def _written(call: Call, holder: Value, item: Value, shape: Shape) -> Value:
     if not array.allocated:
         return _holding(array._replace(element=shape, allocated=True, written=True, shaped_by=call.node))
     if shape is not None and array.element is not None and shape != array.element:
-        differing = [
-            size for pair in zip(shape, array.element, strict=False) if pair[0] != pair[1] for size in pair
-        ]
+        differing = [size for pair in zip(shape, array.element, strict=False) if pair[0] != pair[1] for size in pair]
         detail = f"writes an element of shape {shape_text(shape)} to an array of {shape_text(array.element)}"
         sizes = differing if len(shape) == len(array.element) else []
         call.misfit(detail, *sizes, kind=Kind.ARRAY_SHAPES, value=item, other=holder)

@@ -107,9 +107,7 @@ class Call:
     def same_dims(self, left: Dims, right: Dims) -> Dims:
         if left is right:
             return left
-        self.require(
-            len(left) == len(right), lambda: f"combines tensors of rank {len(left)} and {len(right)}"
-        )
+        self.require(len(left) == len(right), lambda: f"combines tensors of rank {len(left)} and {len(right)}")
         return tuple(map(self.same_size, left, right))
 
     def with_items(self, shape: Dims, items: Iterable[Any]) -> Value:

@@ -33,9 +33,7 @@ def ensure_shape(call: Call, x: Value) -> Result:
     promised = call.attrs["shape"]
     if promised is None or x.shape is None:
         return x
-    detail = f"promises the shape {list(promised)} for a tensor of shape {shape_text(x.shape)}".replace(
-        "-1", "None"
-    )
+    detail = f"promises the shape {list(promised)} for a tensor of shape {shape_text(x.shape)}".replace("-1", "None")
     call.require(len(promised) == len(x.shape), lambda: detail)
     stated = [(size, own) for size, own in zip(promised, x.shape, strict=True) if size >= 0]
     for size, own in stated:
@@ -221,9 +219,7 @@ def spread(x: Value, shape: Dims) -> list[Any]:
     if x.dims == shape:
         return list(x.elements())
     trailing = shape[len(shape) - len(x.dims) :]
-    block = take(
-        x, [range(size) if own != 1 else [0] * size for own, size in zip(x.dims, trailing, strict=True)]
-    )
+    block = take(x, [range(size) if own != 1 else [0] * size for own, size in zip(x.dims, trailing, strict=True)])
     return block * (count // len(block)) if block else []
 
 

@@ -64,11 +64,7 @@ def _free_size(dims: Dims, wanted: Dims, free: int) -> int:
     source, divisor = list(dims), 1
     for size in replaced(wanted, free):
         # Cancelling equal dimensions keeps the result readable, and resting only on what it must.
-        same = [
-            i
-            for i, own in enumerate(source)
-            if own == size and basis_of(own).symbols == basis_of(size).symbols
-        ]
+        same = [i for i, own in enumerate(source) if own == size and basis_of(own).symbols == basis_of(size).symbols]
         if same:
             del source[same[0]]
         else:
@@ -90,9 +86,7 @@ def _matching_dims(dims: Dims, shape: Dims, axis: int) -> Dims:
     low = max(cut for cut in cuts[: axis + 1] if cut in ends)
     high = min(cut for cut in cuts[axis + 1 :] if cut in ends)
     inside = [low <= ends[i] and ends[i + 1] <= high for i in range(len(dims))]
-    return tuple(
-        size for size, counts in zip(dims, inside, strict=True) if counts and (size != 1 or low == high)
-    )
+    return tuple(size for size, counts in zip(dims, inside, strict=True) if counts and (size != 1 or low == high))
 
 
 @defines("ExpandDims")
@@ -152,17 +146,13 @@ def concat(call: Call, *inputs: Value) -> Result:
     axis = axis_of(given.integer(), len(parts[0].dims))
     others = reduce(call.same_dims, [replaced(part.dims, axis) for part in parts])
     shape = (*others[:axis], sum(part.dims[axis] for part in parts), *others[axis:])
-    return (
-        call.with_items(shape, _joined_items(parts, prod(others[:axis]))) if tracks(shape, *parts) else shape
-    )
+    return call.with_items(shape, _joined_items(parts, prod(others[:axis]))) if tracks(shape, *parts) else shape
 
 
 def _part(call: Call, x: Value, axis: int, start: int, shape: Dims, length: int) -> Output:
     if not tracks(shape, x):
         return shape
-    indices = [
-        range(start, start + length) if own == axis else range(size) for own, size in enumerate(x.dims)
-    ]
+    indices = [range(start, start + length) if own == axis else range(size) for own, size in enumerate(x.dims)]
     return call.with_items(shape, take(x, indices))
 
 
@@ -196,9 +186,7 @@ def split_unevenly(call: Call, x: Value, lengths: Value, given: Value) -> Result
         call.same_size(size, sum(sizes))
     call.require(min(sizes) >= 0, lambda: f"cuts an axis of size {size} into {shape_text(sizes)}", *sizes)
     starts = accumulate(map(int, sizes), initial=0)
-    return [
-        _part(call, x, axis, a, replaced(x.dims, axis, n), n) for a, n in zip(starts, sizes, strict=False)
-    ]
+    return [_part(call, x, axis, a, replaced(x.dims, axis, n), n) for a, n in zip(starts, sizes, strict=False)]
 
 
 @defines("Tile")
@@ -208,9 +196,7 @@ def tile(call: Call, x: Value, multiples: Value) -> Result:
     shape = tuple([size * count for size, count in zip(x.dims, counts, strict=True)])
     if not tracks(shape, x):
         return shape
-    return call.with_items(
-        shape, take(x, [[*range(s)] * int(n) for s, n in zip(x.dims, counts, strict=True)])
-    )
+    return call.with_items(shape, take(x, [[*range(s)] * int(n) for s, n in zip(x.dims, counts, strict=True)]))
 
 
 @defines("BroadcastTo")
@@ -225,9 +211,7 @@ def broadcast_to(call: Call, x: Value, sizes: Value) -> Result:
     for axis, own in enumerate(x.shape, leading):
         # XLA also tiles a dimension that divides the new one.
         if own and int(shape[axis]) % int(own):
-            call.misfit(
-                f"broadcasts {shape_text(x.shape)} to {shape_text(shape)}", own, shape[axis], exact=True
-            )
+            call.misfit(f"broadcasts {shape_text(x.shape)} to {shape_text(shape)}", own, shape[axis], exact=True)
         elif is_dynamic(own) and own == shape[axis]:
             shape = replaced(shape, axis, dynamic_like(shape[axis], own))
     return call.with_items(shape, spread(x, shape)) if tracks(shape, x) else shape
@@ -254,14 +238,10 @@ def pad(call: Call, x: Value, paddings: Value, *fill: Value) -> Result:
         if call.node.op == "MirrorPad":
             room = size - (call.attrs["mode"] == "REFLECT")
             fits = max(before, after) <= room
-            call.require(
-                fits, lambda: f"mirrors more than there is of {shape_text(x.dims)}", size, before, after
-            )
+            call.require(fits, lambda: f"mirrors more than there is of {shape_text(x.dims)}", size, before, after)
         else:
             call.refuse_dynamic(before, paddings, "pads the start of an axis by a dynamic amount")
-        call.require(
-            min(before, after) >= 0, lambda: f"pads by a negative amount: {pairs_text(pairs)}", before, after
-        )
+        call.require(min(before, after) >= 0, lambda: f"pads by a negative amount: {pairs_text(pairs)}", before, after)
     shape = tuple([size + before + after for size, (before, after) in zip(x.dims, pairs, strict=True)])
     if len(shape) != 1 or call.node.op == "MirrorPad" or not tracks(shape, x):
         return shape
@@ -275,9 +255,7 @@ def pairs_text(pairs: list[tuple[int, int]]) -> str:
 
 @defines("MirrorPadGrad")
 def unpad(call: Call, x: Value, paddings: Value) -> Result:
-    return tuple(
-        size - before - after for size, (before, after) in zip(x.dims, _pairs(paddings), strict=True)
-    )
+    return tuple(size - before - after for size, (before, after) in zip(x.dims, _pairs(paddings), strict=True))
 
 
 def _blocks(call: Call, inputs: tuple[Value, ...]) -> tuple[tuple[int, ...], list[tuple[int, int]]]:

@@ -62,9 +62,7 @@ def number_range(call: Call, *bounds: Value) -> Result:
     call.require(delta != 0, lambda: "counts in steps of 0", delta)
     span = apply("Sub", limit, start)
     direction = "up" if delta > 0 else "down"
-    call.require(
-        plain(span) * plain(delta) >= 0, lambda: f"counts {direction} from {start} to {limit}", span, delta
-    )
+    call.require(plain(span) * plain(delta) >= 0, lambda: f"counts {direction} from {start} to {limit}", span, delta)
     length = span if delta == 1 and isinstance(span, int) else derive(_steps, "", span, delta)
     if not is_small((length,)) or is_bounded(span):
         return (length,)
@@ -92,9 +90,7 @@ def one_hot(call: Call, indices: Value, depth: Value, on: Value, off: Value) -> 
         return shape
     hot, inner = indices.integers(), prod(indices.dims[axis:])
     places = product(range(prod(indices.dims[:axis])), range(size), range(inner))
-    return call.with_items(
-        shape, [(on if hot[a * inner + b] == i else off).elements()[0] for a, i, b in places]
-    )
+    return call.with_items(shape, [(on if hot[a * inner + b] == i else off).elements()[0] for a, i, b in places])
 
 
 @defines("""

@@ -51,9 +51,7 @@ def broadcast_axes(call: Call, left: Value, right: Value) -> Result:
     axes: list[list[int]] = [[], []]
     if shapes[0] != shapes[1]:
         axes = [[axis for axis, size in enumerate(shape) if size == 1] for shape in (first, second)]
-    if any(
-        is_guess(a) and b != 1 and a is not b for a, b in zip(first + second, second + first, strict=True)
-    ):
+    if any(is_guess(a) and b != 1 and a is not b for a, b in zip(first + second, second + first, strict=True)):
         raise Undetermined
     for a, b in zip(first, second, strict=True):
         if a != 1 and b != 1:

@@ -85,7 +85,11 @@ def batch_norm(call: Call, x: Value, *_: Value) -> Result:
 @defines("SoftmaxCrossEntropyWithLogits SparseSoftmaxCrossEntropyWithLogits")
 def cross_entropy(call: Call, logits: Value, labels: Value) -> Result:
     dense = call.node.op == "SoftmaxCrossEntropyWithLogits"
-    shape = broadcast(call, logits.dims, labels.dims) if dense else (call.same_size(logits.dims[0], labels.dims[0]), logits.dims[1])
+    shape = (
+        broadcast(call, logits.dims, labels.dims)
+        if dense
+        else (call.same_size(logits.dims[0], labels.dims[0]), logits.dims[1])
+    )
     return [shape[:1], shape]
 
 
@@ -96,9 +100,7 @@ def add_bias(call: Call, x: Value, bias: Value) -> Result:
     return x.shape
 
 
-@defines(
-    "ResizeBilinear ResizeNearestNeighbor ResizeNearestNeighborGrad ResizeBicubic ResizeArea ScaleAndTranslate"
-)
+@defines("ResizeBilinear ResizeNearestNeighbor ResizeNearestNeighborGrad ResizeBicubic ResizeArea ScaleAndTranslate")
 def resize(call: Call, images: Value, size: Value, *_: Value) -> Result:
     height, width = map(as_static, size.sizes())
     call.require(min(height, width) > 0, lambda: f"resizes to {height} by {width}", height, width)

@@ -35,9 +35,7 @@ def reduction(call: Call, x: Value, given: Value) -> Result:
     if x.items is None or call.node.op not in _COMBINE or not tracks(shape, x):
         return shape
     op, empty = _COMBINE[call.node.op]
-    choices = [
-        [range(size)] if axis in axes else [[i] for i in range(size)] for axis, size in enumerate(dims)
-    ]
+    choices = [[range(size)] if axis in axes else [[i] for i in range(size)] for axis, size in enumerate(dims)]
     groups = [take(x, indices) or [empty] for indices in product(*choices)]
     if [None] in groups:
         return shape

@@ -111,9 +111,7 @@ def apply(op: str, *operands: Any) -> Any:
 
 def _apply_to_bounds(op: str, function: Arithmetic, operands: Sequence[Any]) -> Any:
     highs = [plain(operand) for operand in operands]
-    lows = [
-        type(plain(operand))(operand.low) if is_bounded(operand) else plain(operand) for operand in operands
-    ]
+    lows = [type(plain(operand))(operand.low) if is_bounded(operand) else plain(operand) for operand in operands]
     if op in _DECREASING:
         highs[-1], lows[-1] = lows[-1], highs[-1]
         if "Div" in op and highs[-1] == 0:

@@ -45,9 +45,7 @@ def plain_slice(call: Call, x: Value, begin: Value, size: Value) -> Result:
         if length == -1:
             length = full - first
         fits = first >= 0 and 0 <= length <= full - first
-        call.require(
-            fits, lambda: f"reaches outside a tensor of shape {shape_text(x.dims)}", full, first, length
-        )
+        call.require(fits, lambda: f"reaches outside a tensor of shape {shape_text(x.dims)}", full, first, length)
         if any(map(_is_late, starts)) and length != full:
             shape.append(length if length in lengths else as_static(length))
         else:
@@ -55,9 +53,7 @@ def plain_slice(call: Call, x: Value, begin: Value, size: Value) -> Result:
     if any(map(_is_late, starts)) or not tracks(tuple(shape), x, begin) or x.items is None:
         return tuple(shape)
     begin.integers()
-    return call.with_items(
-        tuple(shape), take(x, [range(a, a + n) for a, n in zip(starts, shape, strict=True)])
-    )
+    return call.with_items(tuple(shape), take(x, [range(a, a + n) for a, n in zip(starts, shape, strict=True)]))
 
 
 @defines("XlaDynamicSlice")
@@ -113,17 +109,13 @@ def strided_slice(call: Call, x: Value, begin: Value, end: Value, strides: Value
 
 
 @defines("StridedSliceGrad")
-def strided_slice_gradient(
-    call: Call, sizes: Value, begin: Value, end: Value, strides: Value, dy: Value
-) -> Result:
+def strided_slice_gradient(call: Call, sizes: Value, begin: Value, end: Value, strides: Value, dy: Value) -> Result:
     shape = sizes.sizes()
     if max(begin.known, end.known) < BOUNDED and dy.shape is not None:
         whole = Value(tuple(map(as_static, shape))).made_by(call.node, ())
         expected = strided_slice(call, whole, begin, end, strides)
         if isinstance(expected, tuple) and len(expected) == len(dy.shape) and expected != dy.shape:
-            detail = (
-                f"gets a gradient of shape {shape_text(dy.shape)} for a slice of shape {shape_text(expected)}"
-            )
+            detail = f"gets a gradient of shape {shape_text(dy.shape)} for a slice of shape {shape_text(expected)}"
             call.misfit(detail, *expected, *dy.shape, exact=not any(map(is_bounded, dy.shape)))
     return shape
 

@@ -134,8 +134,7 @@ def _lower_for_cpu(name: str, specs: list[tf.TensorSpec]) -> Answer:
     device = tf.config.list_logical_devices("CPU")[0].name
     with tf.device(device):
         tensors = [
-            tf.fill(spec.shape, "") if spec.dtype == tf.string else tf.ones(spec.shape, spec.dtype)
-            for spec in specs
+            tf.fill(spec.shape, "") if spec.dtype == tf.string else tf.ones(spec.shape, spec.dtype) for spec in specs
         ]
     answer = _ask(device, None, name, tensors)
     if answer.outcome == "fails" and "compile-time constant" not in answer.message:

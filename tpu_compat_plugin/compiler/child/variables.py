@@ -183,9 +183,7 @@ def _replace_variable_op(function: FunctionDef, node: Any, signature: Any) -> di
 def _add_read(function: FunctionDef, node: Any, dtype: int) -> str:
     """The value of the variable that is this node's first input."""
     attributes = {"SrcT": AttrValue(type=FLOAT), "DstT": AttrValue(type=dtype)}
-    read = function.node_def.add(
-        name=f"{node.name}/variable", op="Cast", input=node.input[:1], attr=attributes
-    )
+    read = function.node_def.add(name=f"{node.name}/variable", op="Cast", input=node.input[:1], attr=attributes)
     return f"{read.name}:y:0"
 
 

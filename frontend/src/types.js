@@ -36,7 +36,8 @@
  * @property {string} why
  * @property {string} fix
  * @property {string | null} fix_code
- * @property {(NodeLink & {note: string, source: SourceLine | null})[]} chain
+ * @property {(NodeLink & {note: string, source: SourceLine | null, consequence: boolean})[]} chain
+ * @property {number} consequences How many such steps there are; the chain has the first few.
  * @property {NodeLink[]} occurrences
  * @property {LoopVariable[]} loop_variables
  * @property {Level} picture

@@ -28,6 +28,6 @@ def corpus(tpu_python, tmp_path_factory):
 @pytest.fixture(scope="session")
 def generated(tpu_python, tmp_path_factory):
     directory = tmp_path_factory.mktemp("generated")
-    write_sources(directory, generate(seed=0, count=90))
+    write_sources(directory, generate(seed=0, count=240))
     label_directory(directory, tpu_python)
     return directory

@@ -38,7 +38,7 @@ def test_a_sequence_that_grows_is_shown_with_both_shapes(shapes):
     checked = check_static(
         lambda x: repeat(lambda v: tf.pad(v, [[0, 0], [0, 1]]), x), floats(None, None), shapes=shapes
     )
-    (finding,) = checked.report.findings
+    (finding,) = [finding for finding in checked.report.findings if finding.severity != "note"]
     (changed,) = [variable for variable in finding.loop_variables if variable.changes]
     assert (finding.rule, finding.op, finding.chain[-1].node) == ("loop-shape-changes", "Pad", "while")
     assert changed.enters == "float32[batch, x.shape[1]]"

@@ -12,7 +12,7 @@ import tensorflow as tf
 
 import tpu_compat_plugin as tpu_compat
 from tools.accuracy.judge import judge
-from tpu_compat_plugin.cli import main
+from tpu_compat_plugin import cli
 
 ROOT = Path(__file__).parents[2]
 TUTORIAL = (ROOT / "docs" / "tutorial.md").read_text()
@@ -98,5 +98,5 @@ def test_the_tutorial_goes_as_it_says(tmp_path, monkeypatch, capsys):
     for line in "".join(blocks("text")).splitlines():
         for part in line.split("..."):
             assert " ".join(part.split()) in printed
-    assert main(["check", "logs/after"]) == 0
-    assert main(["diff", "logs/before", "logs/after"]) == 0
+    assert cli.run(["check", "logs/after"]) == 0
+    assert cli.run(["diff", "logs/before", "logs/after"]) == 0

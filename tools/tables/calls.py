@@ -28,6 +28,8 @@ class Call:
     run_time: str | None = None
     # If set, only this element of that input varies, as the size of a `boolean_mask` result does.
     bounded_element: int | None = None
+    # The run-time tensors, by position, and the axis of each whose size is dynamic.
+    dynamic_axes: dict[int, int] = field(default_factory=dict)
 
     def with_dtypes(self, **dtypes: int) -> Call:
         return replace(self, dtypes=self.dtypes | dtypes)
@@ -62,6 +64,7 @@ class Program:
         self.function = function_pb2.FunctionDef(signature={"name": name})
         self.specs: list[Any] = []
         self.variables: list[Any] = []
+        self.tensor_shapes: list[tuple[int, ...]] = []
         outputs = self._call(call)
         self.function.signature.control_output.append("effect")
         self.function.control_ret["effect"] = self.function.node_def[-1].name
@@ -119,12 +122,20 @@ class Program:
             self.variables.append((given.shape, given.dtype or own.get("T") or own["dtype"]))
             return f"variable{len(self.variables) - 1}"
         if isinstance(given, tuple):
-            return self._argument(given, dtype)
+            return self._tensor(given, dtype, call.dynamic_axes.get(len(self.tensor_shapes)))
         if name != call.run_time:
             return self._constant(given, dtype)
         if call.bounded_element is None:
             return self._argument(np.shape(given), dtype)
         return self._bounded(np.asarray(given), call.bounded_element, dtype)
+
+    def _tensor(self, shape: tuple[int, ...], dtype: int, dynamic_axis: int | None) -> str:
+        self.tensor_shapes.append(shape)
+        tensor = self._argument(shape, dtype)
+        if dynamic_axis is None:
+            return tensor
+        inputs = [tensor, self._constant(dynamic_axis, INT32), self._argument((), INT32)]
+        return self._add("XlaSetDynamicDimensionSize", inputs, T=dtype)
 
     def _argument(self, shape: tuple[int, ...], dtype: int) -> str:
         self.specs.append(tf.TensorSpec(shape, dtype))

@@ -245,7 +245,7 @@ _OTHERS = {
     "Assert": S(SCALAR, Each(SQUARE)),
     "CheckNumerics": S(SQUARE, message=""),
     "CollectiveAssignGroupV2": S(GROUPS, SCALAR, SCALAR),
-    "CollectiveReduceV2": S(SQUARE, 1, 1, SCALAR, Each(), merge_op="Add"),
+    "CollectiveReduceV2": S(SQUARE, 1, 1, SCALAR, Each(), merge_op="Add", final_op="Id"),
     "CollectivePermute": S(SQUARE, [[0, 0]]),
     "CrossReplicaSum": S(SQUARE, GROUPS),
     "XlaAllReduce": S(SQUARE, GROUPS),

@@ -22,7 +22,7 @@ from tools.tables.front_end import FrontEnd, is_verdict
 from tools.tables.probes import HANDLES
 from tools.tables.sample import Made, Variable
 from tools.tables.samples import sample_for
-from tools.tables.variants import by_attribute, by_dtype
+from tools.tables.variants import by_attribute, by_dtype, by_dynamic_axis
 from tpu_compat_plugin.analysis import kernels
 from tpu_compat_plugin.analysis.attribute_refusals import refused_attribute
 from tpu_compat_plugin.graph.logged import LoggedGraph
@@ -37,6 +37,8 @@ REWRITTEN = {
     *kernels.REFERENCE_VARIABLE_OPS,
     *("Placeholder", "PlaceholderV2", "VarHandleOp"),
 }
+# XLA's own ops name their axes in attributes. For the other, the answer depends on which sizes are 1.
+_NO_RULE_FOR_AXES = ("Xla", "DepthwiseConv2dNativeBackpropFilter")
 
 
 def logged_graph(call: Call) -> LoggedGraph:
@@ -87,11 +89,13 @@ def calls(front_end: FrontEnd, target: Target) -> Iterator[tuple[str, Call]]:
         elif front_end.refusal(call) is None:
             yield from (("dtypes", variant) for variant in by_dtype(call))
             yield from (("attributes", variant) for variant in by_attribute(call))
+            if target.name == "tpu" and not op.startswith(_NO_RULE_FOR_AXES):
+                yield from (("dynamic axes", variant) for variant in by_dynamic_axis(call))
 
 
 def _describe(call: Call) -> str:
     dtypes = {name: dtype_name(dtype) for name, dtype in dtypes_of(call).items()}
-    return f"{call.op} {call.sample.attributes | dtypes}"
+    return f"{call.op} {call.sample.attributes | dtypes}" + (f" dynamic {call.dynamic_axes}" * bool(call.dynamic_axes))
 
 
 def _slice(every: list[tuple[str, Call]], size: int, seed: int) -> list[tuple[str, Call]]:

@@ -1,4 +1,4 @@
-"""The calls that the sweep tries for an op: its sample with each dtype, and with each option."""
+"""The calls that the sweep tries for an op: its sample with each dtype, each option, and each axis dynamic."""
 
 from __future__ import annotations
 
@@ -9,7 +9,7 @@ from typing import Any
 
 import tensorflow as tf
 
-from tools.tables.calls import Call, dtypes_of
+from tools.tables.calls import Call, Program, dtypes_of
 from tools.tables.probes import dtype_variants
 from tools.tables.registry import dtypes, op_defs
 from tools.tables.sample import Sample
@@ -91,3 +91,16 @@ def by_attribute(call: Call) -> Iterator[Call]:
         yield _having(call, **chosen, **margins)
     yield from _windows(call)
     yield from (_having(call, **attributes) for attributes in _UNLISTED.get(call.op, ()))
+
+
+def by_dynamic_axis(call: Call) -> Iterator[Call]:
+    """Each axis of each tensor with a dynamic size: alone, and with that axis of the tensors that match it."""
+    shapes = Program(call, "shapes").tensor_shapes
+    choices = []
+    for position, shape in enumerate(shapes):
+        for axis, size in enumerate(shape):
+            matching = [other for other, dims in enumerate(shapes) if dims[axis : axis + 1] == (size,)]
+            # XLA's own reshapes stumble over a dynamic axis of size 1, in ways that follow no rule of the op.
+            choices += [(axis, position), (axis, *matching)] if size > 1 else []
+    for axis, *positions in dict.fromkeys(choices):
+        yield replace(call, dynamic_axes=dict.fromkeys(positions, axis))

@@ -21,8 +21,10 @@ from tpu_compat_plugin.analysis.liveness import results_of
 from tpu_compat_plugin.analysis.ops import FUNCTIONS, WATCHED_OPS, Call
 from tpu_compat_plugin.analysis.ops.arrays import STACK_OPS
 from tpu_compat_plugin.analysis.ops.call import OpFunction, Result
+from tpu_compat_plugin.analysis.ops.making import sized_by_second
+from tpu_compat_plugin.analysis.ops.static_axes import STATIC_AXES, check_static_axes
 from tpu_compat_plugin.analysis.placement import Placement
-from tpu_compat_plugin.analysis.plain_trace import RETRACED_FUNCTIONS, implied_bounds
+from tpu_compat_plugin.analysis.plain_trace import RETRACED_FUNCTIONS, implied_bounds, slice_gradients
 from tpu_compat_plugin.analysis.problems import Guard, Kind, Problem
 from tpu_compat_plugin.analysis.sizes import basis_of, is_bounded
 from tpu_compat_plugin.analysis.trail import size_origin
@@ -89,6 +91,7 @@ class Interpreter:
         self.inputs = Inputs(trial_size, self.target.name == "tpu" and self.graph.logged.padded is not False)
         self.functions = FUNCTIONS | RETRACED_FUNCTIONS if retraced else FUNCTIONS
         self.implied_bounds = implied_bounds(self.graph) if retraced else {}
+        self.slice_gradients = slice_gradients(self.graph) if retraced else {}
         # The first evaluation of each body and each loop.
         self.frames: dict[Body, Frame] = {}
         self.loops: dict[Node, loops.Loop] = {}
@@ -209,8 +212,11 @@ class Interpreter:
                     known = value.known
         if self.implied_bounds and node.op in STACK_OPS and inputs:
             inputs[-1] = self._implied_bound(frame, node.inputs[-1], inputs[-1])
+        if node in self.slice_gradients:
+            sizes = self._demand(frame, self.slice_gradients[node])
+            function, needs, inputs = sized_by_second, (), [inputs[0], sizes]
         for index, need in needs:
-            if index < len(inputs) and inputs[index].known > FIXED:
+            if index < len(inputs) and inputs[index].known > FOLDED:
                 inputs[index] = check_input(node, index, need, inputs[index], self.target, frame.problems)
         call = Call(node, inputs, frame.problems)
         if control:
@@ -218,6 +224,8 @@ class Interpreter:
             if gap:
                 frame.problems.append(Problem(Kind.KERNEL_GAP, node))
             return
+        if node.op in STATIC_AXES:
+            check_static_axes(call)
         try:
             result: Result = function(call, *inputs) if function else default_outputs(node, known)  # type: ignore[assignment]
         except _MISFITS:
@@ -254,9 +262,12 @@ class Interpreter:
         return not holds_variant and not self.kernels.on_host.gap(node)
 
     def _implied_bound(self, frame: Frame, maximum: Node, given: Value) -> Value:
-        if maximum not in self.implied_bounds:
+        # Taken out meanwhile, in case the limit depends on this very buffer.
+        edge = self.implied_bounds.pop(maximum, None)
+        if edge is None:
             return given
-        limit = self._demand(frame, self.implied_bounds[maximum])
+        limit = self._demand(frame, edge)
+        self.implied_bounds[maximum] = edge
         if isinstance(limit.content, Array):
             return Value((), FIXED, (limit.content.size,)).made_by(maximum, ())
         return Value((), limit.known).made_by(maximum, (limit,))

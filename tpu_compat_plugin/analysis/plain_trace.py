@@ -15,9 +15,26 @@ _MOVED_OPS = frozenset({"Shape", "Size", "Rank", "TensorListElementShape", "Tens
 
 
 def will_be_retraced(graph: Graph) -> bool:
-    """True if the graph's control flow was traced outside XLA, and its code will be traced again."""
+    """True if the graph shows that it was traced outside XLA, and its code will be traced again."""
     marked = any(node.attrs.get(LOWERING_MARK) for node in graph.callees)
-    return (marked or "StackV2" in graph.ops) and not graph.logged.exported
+    return not graph.logged.exported and (marked or "StackV2" in graph.ops or bool(slice_gradients(graph)))
+
+
+def slice_gradients(graph: Graph) -> dict[Node, Edge]:
+    """Each `Pad` that is the gradient of a `Slice`, with the shape that it gives.
+
+    Under XLA, TensorFlow makes an op in its place that takes a run-time start.
+    """
+    found = {}
+    if {"Pad", "Slice"} <= graph.ops:
+        for pad in (node for node in graph.nodes() if node.op == "Pad" and node.in_gradient):
+            # Its paddings are `concat([reshape(begin), reshape(shape - size - begin)])`.
+            edge: Edge | None = (pad, 0)
+            for op, index in (("Pad", 1), ("ConcatV2", 1), ("Reshape", 0), ("Sub", 0), ("Sub", 0)):
+                edge = edge[0].edge(index) if edge and edge[0].op == op and index < len(edge[0].inputs) else None
+            if edge:
+                found[pad] = edge
+    return found
 
 
 def _pop_moved(call: Call, holder: Value, element: Value) -> Result:
@@ -69,7 +86,7 @@ def _outside(edge: Edge, loops: dict[Body, Node]) -> Edge:
 
 def _for_loop_bounds(graph: Graph) -> dict[Node, Edge]:
     """AutoGraph sets `maximum_iterations` on a `for` loop, but only under XLA."""
-    bounds = {}
+    bounds: dict[Node, Edge] = {}
     ranges = {node.edge(1): node for node in graph.nodes() if node.op == "Range" and len(node.inputs) == 3}
     for loop in graph.callees:
         if loop.op not in LOOP_OPS or len(loop.inputs) < 3 or "cond" not in graph.callees[loop]:
@@ -81,6 +98,7 @@ def _for_loop_bounds(graph: Graph) -> dict[Node, Edge]:
         limit = next((e for e in edges[3:] if e in ranges and ranges[e].edge(0) in edges[2:]), None)
         # A loop over a tensor reads it from an array.
         unstacked = next((edge for edge in edges[3:] if edge[0].op == "TensorListFromTensor"), None)
-        if bound := limit or unstacked:
-            bounds[maximum] = bound
+        # A loop's gradient comes later, and shares its `maximum_iterations`.
+        if (bound := limit or unstacked) and not loop.name.endswith("_grad"):
+            bounds.setdefault(maximum, bound)
     return bounds

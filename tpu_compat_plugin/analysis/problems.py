@@ -14,6 +14,7 @@ class Kind(Enum):
     KERNEL_GAP = auto()
     NOT_CONSTANT = auto()
     RECOMPILES = auto()
+    ARBITRARY_BOUND = auto()
     DYNAMIC_DIMENSION = auto()
     INVALID_SHAPE = auto()
     LOOP_SHAPE = auto()

@@ -64,6 +64,8 @@ class Size(int):
     offset = 0
     # For a dynamic number, the lower bound that XLA infers.
     low: float = 0
+    # If it is a constant less a dynamic size: the origin and the bound of that size.
+    subtracts: tuple[Node | None, int] | None = None
 
     def __str__(self) -> str:
         if self.basis.origin:

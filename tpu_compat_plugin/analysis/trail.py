@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from itertools import islice
 
 from tpu_compat_plugin.analysis.sizes import Basis, basis_of, is_bounded, is_dynamic
 from tpu_compat_plugin.analysis.values import BOUNDED, FIXED, Value
@@ -21,6 +22,17 @@ def follow(value: Value, leads_on: Callable[[Value, Value], bool]) -> list[Value
             break
         trail.append(earlier)
     return trail[::-1]
+
+
+def upstream(value: Value, leads_on: Callable[[Value], bool]) -> list[Value]:
+    """This value and the nearest of those that it is made from, going past only those that `leads_on`."""
+    found, seen = [value], {id(value)}
+    for current in islice(found, _LONGEST_TRAIL):
+        for source in current.inputs if leads_on(current) else ():
+            if id(source) not in seen:
+                seen.add(id(source))
+                found.append(source)
+    return found
 
 
 def size_origin(value: Value) -> Basis:

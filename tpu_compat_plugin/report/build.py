@@ -63,8 +63,8 @@ def _assumptions(analysis: Analysis) -> tuple[str, ...]:
     if analysis.retraced:
         assumed.append(
             "The graph was traced outside XLA. It is not blamed for what tracing it for the target would change: "
-            "the missing bounds of `for` loops and of TF1 gradient stacks, and the optionals in the gradients of "
-            "branches."
+            "the missing bounds of `for` loops and of TF1 gradient stacks, and how it takes the gradients of "
+            "branches and slices."
         )
     if logged.exported:
         assumed.append("The graph is an export, so it is judged as it stands, not as its code would be traced again.")

@@ -10,7 +10,6 @@ from tpu_compat_plugin.rules.finding import Finding, LoopVariable, Step
 
 SEVERITY_STYLES = {"error": "red", "warning": "yellow", "note": "blue"}
 _INDENT = 11
-_CHAIN_ENDS = 4
 _REPEATS_SHOWN = 3
 
 
@@ -39,7 +38,7 @@ def finding_line(finding: Finding, pen: Pen) -> str:
 def finding_lines(finding: Finding, pen: Pen) -> list[str]:
     first, *rest = pen.paragraph(f"{_headline(finding)}: ", finding.message, SEVERITY_STYLES[finding.severity], "bold")
     lines = [first, *(" " * 4 + line.lstrip() for line in rest), *_location(finding, pen)]
-    for evidence in (_loop_variables(finding.loop_variables, pen), _chain(finding.chain, pen)):
+    for evidence in (_loop_variables(finding.loop_variables, pen), _chain(finding.path, pen) + _also(finding, pen)):
         if evidence:
             lines += ["", *evidence]
     lines += [
@@ -78,7 +77,7 @@ def _source(label: str, source: SourceLine, pen: Pen) -> list[str]:
 
 def _describe_layer(layer: Layer) -> str:
     settings = ", ".join(f"{name}={value}" for name, value in layer.config.items())
-    return f"{layer.path}, a {layer.class_name}" + (f"({settings})" if settings else "")
+    return f"{layer.path}: {layer.class_name}" + (f"({settings})" if settings else "")
 
 
 def _repeats(others: Sequence[Place], pen: Pen) -> list[str]:
@@ -105,18 +104,23 @@ def _loop_variables(variables: Sequence[LoopVariable], pen: Pen) -> list[str]:
 
 def _chain(chain: Sequence[Step], pen: Pen) -> list[str]:
     lines = []
-    skipped = range(_CHAIN_ENDS, len(chain) - _CHAIN_ENDS) if len(chain) > 2 * _CHAIN_ENDS + 1 else range(0)
     for index, step in enumerate(chain):
-        if index in skipped:
-            if index == skipped.start:
-                lines.append(" " * _INDENT + pen(f"... {count(len(skipped), 'step')} ...", "dim"))
-            continue
         label = (_label("chain") if index == 0 else " " * _INDENT) + f"{index + 1}. "
         lines += pen.paragraph(label, f"`{step.node}` ({step.op}) {step.note}")
         # Where a step is, unless the one above has just said so.
         where = _whereabouts(step)
-        if where and (index in (0, skipped.stop) or where != _whereabouts(chain[index - 1])):
+        if where and (index == 0 or where != _whereabouts(chain[index - 1])):
             lines.append(" " * len(label) + pen(where, "dim"))
+    return lines
+
+
+def _also(finding: Finding, pen: Pen) -> list[str]:
+    others = [step for step in finding.chain if step.consequence]
+    lines = []
+    for index, step in enumerate(others[:_REPEATS_SHOWN]):
+        lines += pen.paragraph(" " * _INDENT if index else _label("also"), f"`{step.node}` ({step.op}) {step.note}")
+    if len(others) > _REPEATS_SHOWN:
+        lines.append(" " * _INDENT + pen(f"and {len(others) - _REPEATS_SHOWN:,} more", "dim"))
     return lines
 
 

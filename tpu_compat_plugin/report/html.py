@@ -139,7 +139,7 @@ def _notebook_finding(finding: Finding, is_open: bool) -> str:
         for variable in finding.loop_variables
         if variable.changes
     ]
-    steps = "".join(f"<li><code>{escape(step.node)}</code> {_prose(step.note)}</li>" for step in finding.chain)
+    steps = "".join(f"<li><code>{escape(step.node)}</code> {_prose(step.note)}</li>" for step in finding.path)
     parts += [steps and f"<ol>{steps}</ol>", _paragraph(finding.why, "Why"), _paragraph(finding.fix, "Fix")]
     if finding.fix_code:
         parts.append(_code(finding.fix_code))

@@ -86,7 +86,7 @@ def _result(finding: Finding, graph: GraphReport, path: str) -> Json:
     }
     steps = [
         {"location": _location(step.node, step.function, step.source, path) | {"message": _message(step.note)}}
-        for step in finding.chain
+        for step in finding.path
     ]
     return result | ({"codeFlows": [{"threadFlows": [{"locations": steps}]}]} if steps else {})
 

@@ -43,6 +43,8 @@ def dynamic_chain(problem: Problem, start: Link) -> list[Link]:
 def _fix(origin: Node, problem: Problem) -> str:
     if problem.detail == INT64_DETAIL:
         return "Cast the indices and sizes with `tf.cast(index, tf.int32)`."
+    if origin.in_gradient and origin.op in BRANCH_OPS:
+        return "TensorFlow's gradient only makes this branch for an unknown shape. Give the op's input a static one."
     if origin is problem.node:
         return (
             "Take the constant part in a slice of its own, and give the run-time one a fixed size or use `tf.gather`."

@@ -52,6 +52,11 @@ class Finding:
     loop_variables: tuple[LoopVariable, ...] = ()
 
     @property
+    def path(self) -> list[Step]:
+        """The chain as far as where the compiler stops."""
+        return [step for step in self.chain if not step.consequence]
+
+    @property
     def stop(self) -> Step | None:
         """Where the compiler stops, if that is not at the cause."""
-        return next((step for step in reversed(self.chain) if not step.consequence), None)
+        return next(reversed(self.path), None)

@@ -17,7 +17,6 @@ _NO_ORIGIN = Origin()
 _NUMBERING = re.compile(r"_\d+$")
 # A chain that is longer loses its middle.
 _LONGEST_CHAIN = 7
-_MOST_CONSEQUENCES = 24
 
 
 def origin_of(analysis: Analysis, node: Node) -> Origin:
@@ -66,7 +65,7 @@ def make_finding(
         layer=origin.layer,
         chain=_with_consequences(
             [_step(analysis, *link) for link in links],
-            [_step(analysis, *link) for link in consequences[:_MOST_CONSEQUENCES]],
+            [_step(analysis, *link) for link in consequences],
         ),
         occurrences=tuple(dict.fromkeys(other.place for other in (node, *occurrences))),
         loop_variables=loop_variables,
@@ -80,7 +79,7 @@ def _step(analysis: Analysis, node: Node, note: str) -> Step:
 def _with_consequences(chain: Sequence[Step], others: Iterable[Step]) -> tuple[Step, ...]:
     steps = {(step.node, step.function): step for step in chain}
     for step in others:
-        if len(steps) < _LONGEST_CHAIN + _MOST_CONSEQUENCES and (step.node, step.function) not in steps:
+        if (step.node, step.function) not in steps:
             steps[step.node, step.function] = replace(step, consequence=True)
     return tuple(steps.values())
 

@@ -13,11 +13,13 @@ from tpu_compat_plugin.rules.run_time_values import Cause, cause_of
 from tpu_compat_plugin.rules.size_fixes import size_fix
 from tpu_compat_plugin.rules.wording import input_name, op_text, sentence
 
-_WHY = (
-    "XLA fixes the shape of every tensor when it compiles, so a size or an axis cannot depend on the values in "
-    "a tensor. Sizes from `tf.shape` are fine."
-)
-_WHY_RECOMPILES = "`jit_compile` compiles the function again for each new value of it. A TPU would refuse it."
+_WHY = {
+    Kind.NOT_CONSTANT: "XLA fixes the shape of every tensor when it compiles, so a size or an axis cannot depend on "
+    "the values in a tensor. Sizes from `tf.shape` are fine.",
+    Kind.RECOMPILES: "`jit_compile` compiles the function again for each new value of it. A TPU would refuse it.",
+    Kind.ARBITRARY_BOUND: "The compiler accepts it, since the values pass through a tensor with a dynamic size. But "
+    "the upper bound that it takes has nothing to do with the data, and is often 1, so the result can be cut short.",
+}
 _KEEP_BOUND = (
     "XLA keeps a bound through `+`, `-`, `*`, `tf.maximum` and float division, but not through `//`, `%` or "
     "`tf.where`. Compute the size with the former, or from a static shape."
@@ -26,11 +28,11 @@ _KEEP_BOUND = (
 
 def check(analysis: Analysis) -> Iterator[Finding]:
     groups: dict[tuple[Kind, Node], list[tuple[Problem, Cause]]] = {}
-    for problem in analysis.problems(Kind.NOT_CONSTANT, Kind.RECOMPILES):
+    for problem in analysis.problems(*_WHY):
         if (
             problem.value
             and not problem.origin
-            and (problem.node.op not in STACK_OPS or problem.kind is Kind.RECOMPILES)
+            and (problem.node.op not in STACK_OPS or problem.kind is not Kind.NOT_CONSTANT)
         ):
             cause = cause_of(analysis, problem.value, problem.node)
             groups.setdefault((problem.kind, cause.node), []).append((problem, cause))
@@ -49,7 +51,7 @@ def _finding(analysis: Analysis, group: list[tuple[Problem, Cause]]) -> Finding:
         "error" if blocks else "warning",
         cause.node,
         message=sentence(f"{op_text(problem.node)} needs its {name} at compile time, but gets it from {cause.text}."),
-        why=_WHY if blocks else _WHY_RECOMPILES,
+        why=_WHY[problem.kind],
         fix=fix,
         fix_code=code,
         blocks=blocks,
@@ -67,7 +69,8 @@ may come from constants and from `tf.shape` of a tensor whose shape is static, e
 `None`. They may not come from data, a variable, a random op or a loop variable, even when clamped.
 
 Under `xla-cpu` and `xla-gpu` an argument or a variable may feed such an input. That is a warning, since each
-new value compiles the function again.""",
+new value compiles the function again. It is also a warning where the size is computed from the elements of a
+dynamic tensor, as in `tf.reduce_max(ids[:n])`: the compiler accepts that, with an arbitrary upper bound.""",
     example=Example(
         failing="""\
 def step(x, lengths):

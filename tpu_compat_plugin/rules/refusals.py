@@ -68,7 +68,9 @@ def _on_device(analysis: Analysis) -> list[Refusal]:
         if analysis.target.name != "tpu" and TPU_ONLY_OPS.fullmatch(node.op):
             continue
         guard = problem.guard
-        skipped_by = guard.node if guard and not guard.symbols and analysis.target.name == "tpu" else None
+        # The passes before the front end were only seen to remove an op that has no kernel at all.
+        removable = analysis.target.name == "tpu" and gap.lack is Lack.KERNEL
+        skipped_by = guard.node if guard and not guard.symbols and removable else None
         cause = (
             _upstream_cause(analysis, node, gap, cause_of)
             or _forward_cause(analysis, node, cause_of, by_op)

@@ -4,18 +4,21 @@ from collections.abc import Iterator
 
 from tpu_compat_plugin.analysis import Analysis
 from tpu_compat_plugin.analysis.kernels import Lack
+from tpu_compat_plugin.graph.attributes import DType
 from tpu_compat_plugin.rules.finding import Finding
 from tpu_compat_plugin.rules.findings import make_finding
 from tpu_compat_plugin.rules.refusals import refusals
 from tpu_compat_plugin.rules.rule import Example, Rule
 from tpu_compat_plugin.rules.wording import device
+from tpu_compat_plugin.targets import dtype_name
 
 
 def check(analysis: Analysis) -> Iterator[Finding]:
     for refusal in refusals(analysis, Lack.ATTRIBUTE):
         node, refused = refusal.node, refusal.gap.refusal
         assert refused
-        setting = f"{refused.attribute}={node.attr(refused.attribute)!r}"
+        given = node.attr(refused.attribute)
+        setting = f"{refused.attribute}={f'tf.{dtype_name(given)}' if isinstance(given, DType) else repr(given)}"
         yield make_finding(
             analysis,
             RULE.id,

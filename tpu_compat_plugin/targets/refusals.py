@@ -23,6 +23,8 @@ class Refusal(NamedTuple):
     fix: str
     replacement: Replacement | None = None
     targets: tuple[str, ...] = ("tpu", "xla-cpu", "xla-gpu")
+    # The TensorFlow version that stopped refusing it.
+    lifted_in: str | None = None
 
 
 def _other_than_one(attribute: str, channels: bool = True) -> Callable[[Attributes], bool]:
@@ -55,9 +57,21 @@ def _truncates_without_narrowing(attributes: Attributes) -> bool:
 
 def _bitcasts_complex(attributes: Attributes) -> bool:
     source, result = _dtype(attributes, "T"), _dtype(attributes, "type")
-    return source != result and "complex" in source + result
+    return source != result and "complex" in source + result and not _splits_complex(attributes)
 
 
+def _splits_complex(attributes: Attributes) -> bool:
+    source, result = _dtype(attributes, "T"), _dtype(attributes, "type")
+    return "complex" in source and "complex" not in result and not result.endswith(source.removeprefix("complex"))
+
+
+_COMPLEX_BITCAST = Refusal(
+    "Bitcast",
+    "type",
+    _bitcasts_complex,
+    "XLA cannot reinterpret the bits of a complex number.",
+    "Take it apart with `tf.math.real` and `tf.math.imag`, or put it together with `tf.complex`.",
+)
 _CONVOLUTIONS = (
     "Conv Conv2D Conv2DBackpropFilter Conv2DBackpropInput Conv3D Conv3DBackpropFilterV2 "
     "Conv3DBackpropInputV2 DepthwiseConv2dNative DepthwiseConv2dNativeBackpropFilter "
@@ -194,17 +208,16 @@ y, count = tf.image.non_max_suppression_padded(
         "XLA truncates only from one float dtype to another with fewer mantissa bits.",
         "Use `tf.cast`, which leaves `Truncate` off.",
     ),
-    Refusal(
-        "Bitcast",
-        "type",
-        _bitcasts_complex,
-        "XLA cannot reinterpret the bits of a complex number.",
-        "Take it apart with `tf.math.real` and `tf.math.imag`, or put it together with `tf.complex`.",
-        Replacement(
+    _COMPLEX_BITCAST,
+    _COMPLEX_BITCAST._replace(
+        applies=_splits_complex,
+        reason="Before TensorFlow 2.22, XLA cannot split a complex number into narrower ones.",
+        replacement=Replacement(
             before="y = tf.bitcast(z, tf.float32)",
             after="y = tf.stack([tf.math.real(z), tf.math.imag(z)], axis=-1)",
             inputs="z=tf.complex(floats(3), floats(3))",
         ),
+        lifted_in="2.22",
     ),
     Refusal(
         "CollectiveReduceV2",
@@ -227,4 +240,12 @@ REFUSALS = (*_WINDOWS, *_OPTIONS)
 
 @cache
 def refusals_of(op: str, target: Target) -> tuple[Refusal, ...]:
-    return tuple(refusal for refusal in REFUSALS if op in refusal.ops.split() and target.name in refusal.targets)
+    def holds(refusal: Refusal) -> bool:
+        lifted = refusal.lifted_in is not None and _numbers(target.tf_version) >= _numbers(refusal.lifted_in)
+        return op in refusal.ops.split() and target.name in refusal.targets and not lifted
+
+    return tuple(filter(holds, REFUSALS))
+
+
+def _numbers(version: str) -> list[int]:
+    return [int(part) for part in version.split(".")]

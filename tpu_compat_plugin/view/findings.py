@@ -11,6 +11,7 @@ from tpu_compat_plugin.rules.finding import SEVERITIES, Finding
 from tpu_compat_plugin.view.ids import Json, place_id
 
 _MOST_OCCURRENCES = 100
+_MOST_CONSEQUENCES = 10
 
 
 def summarize(report: GraphReport) -> Json:
@@ -42,7 +43,9 @@ def indexed_rows(report: GraphReport, findings: Iterable[Finding]) -> list[Json]
 
 
 def finding_details(finding: Finding) -> Json:
-    details = asdict(replace(finding, occurrences=(), layer=None)) | finding_row(finding)
+    path = finding.path
+    shown = replace(finding, occurrences=(), layer=None, chain=finding.chain[: len(path) + _MOST_CONSEQUENCES])
+    details = asdict(shown) | finding_row(finding) | {"consequences": len(finding.chain) - len(path)}
     details["layer"] = finding.layer and {"path": finding.layer.path, "class_name": finding.layer.class_name}
     for step in details["chain"]:
         step["name"], step["node"] = step["node"], place_id(step["node"], step["function"])

@@ -70,7 +70,7 @@ class _Picture:
         self._facts = facts
         self._finding = finding
         self._cause = facts.graph.find(Place(finding.node, finding.function))
-        chain = [facts.graph.find(Place(step.node, step.function)) for step in finding.chain]
+        chain = [facts.graph.find(Place(step.node, step.function)) for step in finding.path]
         self._stop = chain[-1] if chain else self._cause
         # The number of the first step at each node, as the details panel lists them.
         self._steps = {node: number for number, node in reversed([*enumerate(chain, 1)]) if node}
@@ -206,7 +206,7 @@ class _Picture:
             "kind": "jump",
             "on_chain": True,
         }
-        skipped = self._steps.get(later, 0) - self._steps.get(earlier, len(self._finding.chain)) - 1
+        skipped = self._steps.get(later, 0) - self._steps.get(earlier, len(self._finding.path)) - 1
         return edge | {"note": plural(skipped, "more step")} if skipped > 0 else edge
 
     def frames(self) -> list[Json]:

@@ -8,6 +8,8 @@ import { LoopVariables, NodeLinks, Section, Sources } from "./sections.jsx";
 /** @param {{finding: Finding, onNode: (node: string) => void, children: ComponentChildren}} props */
 export function FindingDetails({ finding, onNode, children }) {
   const repeated = finding.repeats > 1;
+  const path = finding.chain.filter((step) => !step.consequence);
+  const others = finding.chain.filter((step) => step.consequence).map(({ node, name }) => ({ node, name }));
   return (
     <>
       <div class="details-head">
@@ -35,10 +37,10 @@ export function FindingDetails({ finding, onNode, children }) {
         {finding.fix_code && <Code code={finding.fix_code} />}
       </Section>
       <LoopVariables variables={finding.loop_variables} />
-      {finding.chain.length > 0 && (
+      {path.length > 0 && (
         <Section title="Chain">
           <ol class={`chain tone-${finding.severity}`}>
-            {finding.chain.map((step) => (
+            {path.map((step) => (
               <li>
                 <button onClick={() => onNode(step.node)}>
                   <span class="link mono">
@@ -56,6 +58,7 @@ export function FindingDetails({ finding, onNode, children }) {
           </ol>
         </Section>
       )}
+      <NodeLinks title="Also affects" links={others} total={finding.consequences} onNode={onNode} />
       {(repeated || !finding.chain.length) && finding.name && (
         <NodeLinks
           title={repeated ? `At ${grouped(finding.repeats)} nodes` : "Node"}

@@ -4,11 +4,13 @@ from __future__ import annotations
 
 import re
 from functools import partial, reduce
+from itertools import zip_longest
 from typing import Any
 
 from tpu_compat_plugin.analysis.ops.call import Call, Result, defines, dynamic_like, is_small, take, tracks
 from tpu_compat_plugin.analysis.ops.scalars import OPERATIONS, apply, cast, latest, to_float32, without_bound
-from tpu_compat_plugin.analysis.sizes import as_static, is_bounded, is_guess, smaller
+from tpu_compat_plugin.analysis.problems import Problem
+from tpu_compat_plugin.analysis.sizes import as_static, is_bounded, is_dynamic, is_guess, smaller
 from tpu_compat_plugin.analysis.values import BOUNDED, Dims, Late, Undetermined, Value, shape_text
 from tpu_compat_plugin.graph.attributes import small_count
 from tpu_compat_plugin.targets import dtype_name
@@ -93,12 +95,6 @@ def _width(dtype: str) -> int:
     return int(re.findall(r"\d+", dtype)[0])
 
 
-@defines("Polygamma Zeta")
-def unbroadcast(call: Call, x: Value, y: Value) -> Result:
-    """Unlike the CPU's, XLA's kernels do not broadcast."""
-    return call.same_dims(x.dims, y.dims)
-
-
 @defines("Abs Ceil Exp Floor Log LogicalNot Neg Round Sign Sqrt Square")
 def unary(call: Call, x: Value) -> Result:
     return x.shape if x.items is None else _computed(call, x.dims, x)
@@ -144,18 +140,31 @@ def _broadcast_size(call: Call, left: int, right: int, cuts_bounds: bool) -> int
 @defines("""
     Add AddV2 Sub Mul FloorDiv FloorMod RealDiv Div TruncateDiv TruncateMod Mod Maximum Minimum Pow Equal
     NotEqual Less LessEqual Greater GreaterEqual LogicalAnd LogicalOr ApproximateEqual Atan2 BitwiseAnd
-    BitwiseOr BitwiseXor LeftShift RightShift Complex DivNoNan MulNoNan Igamma Igammac IgammaGradA NextAfter
-    RandomGammaGrad SquaredDifference Xdivy Xlog1py Xlogy
+    BitwiseOr BitwiseXor LeftShift RightShift Complex DivNoNan MulNoNan NextAfter SquaredDifference
+    Xdivy Xlog1py Xlogy
     EluGrad LeakyReluGrad ReciprocalGrad Relu6Grad ReluGrad RsqrtGrad SeluGrad SigmoidGrad SoftplusGrad
     SoftsignGrad SqrtGrad TanhGrad
 """)
 def binary(call: Call, x: Value, y: Value) -> Result:
     if call.attrs.get("incompatible_shape_error") is False:
-        raise Undetermined
+        misfits: list[Problem] = []
+        broadcast(Call(call.node, call.inputs, misfits), x.dims, y.dims)
+        if misfits:
+            raise Undetermined
     shape = broadcast(call, x.dims, y.dims, cuts_bounds=True)
     if (x.items is None and x.known > BOUNDED) or (y.items is None and y.known > BOUNDED):
         return shape
     return _computed(call, shape, x, y) if call.node.op in OPERATIONS and tracks(shape, x, y) else shape
+
+
+@defines("Igamma Igammac IgammaGradA Polygamma RandomGammaGrad Zeta")
+def special_function(call: Call, x: Value, y: Value) -> Result:
+    """XLA demands equal shapes of these, and broadcasting does not make an axis dynamic."""
+    for own, other in ((x, y), (y, x)):
+        for size, partner in zip_longest(own.dims[::-1], other.dims[::-1]):
+            if not (is_bounded if is_bounded(size) else is_dynamic)(partner):
+                call.refuse_dynamic(size, own, "pairs an axis whose size is dynamic with a static one")
+    return broadcast(call, x.dims, y.dims)
 
 
 @defines("Betainc")

@@ -21,6 +21,7 @@ from tpu_compat_plugin.analysis.ops.call import (
 )
 from tpu_compat_plugin.analysis.ops.elementwise import check_expansion, spread
 from tpu_compat_plugin.analysis.sizes import (
+    Size,
     as_static,
     basis_of,
     ceil_div,
@@ -194,6 +195,7 @@ def tile(call: Call, x: Value, multiples: Value) -> Result:
     counts = multiples.sizes()
     call.require(min(counts, default=0) >= 0, lambda: f"repeats a tensor {shape_text(counts)} times", *counts)
     shape = tuple([size * count for size, count in zip(x.dims, counts, strict=True)])
+    check_expansion(call, x, shape)
     if not tracks(shape, x):
         return shape
     return call.with_items(shape, take(x, [[*range(s)] * int(n) for s, n in zip(x.dims, counts, strict=True)]))
@@ -242,11 +244,18 @@ def pad(call: Call, x: Value, paddings: Value, *fill: Value) -> Result:
         else:
             call.refuse_dynamic(before, paddings, "pads the start of an axis by a dynamic amount")
         call.require(min(before, after) >= 0, lambda: f"pads by a negative amount: {pairs_text(pairs)}", before, after)
-    shape = tuple([size + before + after for size, (before, after) in zip(x.dims, pairs, strict=True)])
+    shape = tuple([_padded_size(size, *pair) for size, pair in zip(x.dims, pairs, strict=True)])
     if len(shape) != 1 or call.node.op == "MirrorPad" or not tracks(shape, x):
         return shape
     filler = fill[0].elements() if fill else (0,)
     return call.with_items(shape, filler * int(pairs[0][0]) + x.elements() + filler * int(pairs[0][1]))
+
+
+def _padded_size(size: int, before: int, after: int) -> int:
+    """XLA sees that padding by `total - size` gives `total`, where adding the two bounds would give more."""
+    if isinstance(after, Size) and after.subtracts == (basis_of(size).origin, size):
+        return before + after
+    return size + before + after
 
 
 def pairs_text(pairs: list[tuple[int, int]]) -> str:

@@ -72,7 +72,7 @@ OPERATIONS: dict[str, tuple[Arithmetic, str]] = {
 # `Size` has these operators itself, and keeps their results readable.
 _AFFINE = frozenset({"Add", "AddV2", "Sub", "Mul", "FloorDiv", "Neg"})
 # These lower to a select on the sign of an operand, through which XLA infers no bound.
-_LOSE_BOUND = frozenset({"FloorDiv", "FloorMod"})
+LOSE_BOUND = frozenset({"FloorDiv", "FloorMod"})
 # The result is largest where the last operand is smallest.
 _DECREASING = frozenset({"Sub", "Neg", "RealDiv", "Div", "TruncateDiv"})
 
@@ -95,7 +95,7 @@ def apply(op: str, *operands: Any) -> Any:
     if late := latest(operands):
         return late
     function, template = OPERATIONS[op]
-    if op in _LOSE_BOUND and isinstance(operands[0], int):
+    if op in LOSE_BOUND and isinstance(operands[0], int):
         exact = function(*operands) if op in _AFFINE else derive(function, template, *operands)
         return without_bound(exact, *operands)
     if any(map(is_bounded, operands)):
@@ -118,6 +118,8 @@ def _apply_to_bounds(op: str, function: Arithmetic, operands: Sequence[Any]) -> 
             highs[-1] = type(highs[-1])(1)
     result = derive(lambda *_: function(*highs), "", *operands)
     result.low = 0 if op == "Log" else function(*lows)
+    if op == "Sub" and isinstance(result, Size) and not is_bounded(operands[0]):
+        result.subtracts = basis_of(operands[1]).origin, int(operands[1])
     return result
 
 

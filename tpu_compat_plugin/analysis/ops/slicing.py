@@ -92,7 +92,7 @@ def strided_slice(call: Call, x: Value, begin: Value, end: Value, strides: Value
             if step != 1 and not picks:
                 _check_first_stride(call, step, begin, end)
             if _is_late(start) or _is_late(stop):
-                length, pick = _run_time_size(call, size, start, stop), None
+                length, pick = _run_time_size(call, _longest_range(size, start, stop), start, stop), None
             else:
                 length, pick = _range(size, start, stop, step)
                 if step != 1 and not at_run_time:
@@ -118,6 +118,16 @@ def strided_slice_gradient(call: Call, sizes: Value, begin: Value, end: Value, s
             detail = f"gets a gradient of shape {shape_text(dy.shape)} for a slice of shape {shape_text(expected)}"
             call.misfit(detail, *expected, *dy.shape, exact=not any(map(is_bounded, dy.shape)))
     return shape
+
+
+def _longest_range(size: int, start: Any, stop: Any) -> int:
+    """XLA bounds `[start:stop]` by the bounds of its indices, unless one of them may count from the end."""
+    if any(isinstance(index, Late) or (is_bounded(index) and index.low < 0) for index in (start, stop)):
+        return size
+    first = int(start.low) if is_bounded(start) else start or 0
+    last = size if stop is None else stop
+    span = (last + size if last < 0 else last) - (first + size if first < 0 else first)
+    return smaller(size, larger(span, 0))
 
 
 def _check_first_stride(call: Call, step: int, *indices: Value) -> None:

@@ -1,6 +1,7 @@
 """Each rule's failing and fixed examples go through the product, the real TPU front end, and a CPU."""
 
 import runpy
+import textwrap
 
 import numpy as np
 import pytest
@@ -9,6 +10,7 @@ import tensorflow as tf
 import tpu_compat_plugin as tpu_compat
 from tools.accuracy.judge import judge
 from tpu_compat_plugin.rules import RULES
+from tpu_compat_plugin.rules.loop_shape_changes import CACHE_EXAMPLE
 
 FORMS = ("failing", "fixed")
 JUDGED = [name for name, rule in RULES.items() if rule.example.compiler]
@@ -81,3 +83,29 @@ def test_the_fix_keeps_the_results(name, load):
 
     for fixed, failing in zip(results("fixed"), results("failing"), strict=True):
         np.testing.assert_allclose(fixed.numpy(), failing.numpy(), rtol=1e-4, atol=1e-6, strict=True)
+
+
+GROWING_CACHE = """\
+cache = tf.zeros([2, 0, 4])
+for _ in tf.range(3):
+    tf.autograph.experimental.set_loop_options(shape_invariants=[(cache, tf.TensorShape([2, None, 4]))])
+    cache = tf.concat([cache, x[:, None]], 1)
+    scores = tf.einsum("bw,btw->bt", x, cache)
+    x = tf.einsum("bt,btw->bw", tf.nn.softmax(scores), cache) + 1
+"""
+
+
+def test_the_code_for_a_growing_cache_compiles_and_keeps_the_results(tpu_python, tmp_path):
+    sources, results = {}, {}
+    for form, body in zip(FORMS, (GROWING_CACHE, CACHE_EXAMPLE), strict=True):
+        code = f"def step(x):\n{textwrap.indent(body, '    ')}    return x"
+        inputs = "[tf.reshape(tf.range(8.0) / 8, [2, 4])]"
+        sources[form] = PROGRAM.format(code=code, inputs=inputs, signature="[tf.TensorSpec([2, 4])]")
+        (tmp_path / f"{form}.py").write_text(sources[form])
+        module = runpy.run_path(str(tmp_path / f"{form}.py"))
+        shown = [finding.fix_code for finding in tpu_compat.check(module["step"], *module["SIGNATURE"]).findings]
+        assert shown == [CACHE_EXAMPLE] * (form == "failing")
+        results[form] = tf.function(module["step"])(*module["INPUTS"])
+    np.testing.assert_allclose(results["fixed"], results["failing"], rtol=1e-5)
+    judged = judge(sources, tpu_python)
+    assert [judged[form].label["compiles"] for form in FORMS] == [False, True]

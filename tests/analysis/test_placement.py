@@ -183,3 +183,27 @@ def test_a_dtype_without_a_cpu_kernel_fails_on_the_cpu():
     spec = tf.TensorSpec([3, 3], tf.bfloat16)
     assert loud(check(lambda x: tf.math.lgamma(x), spec, jit=False, target="tpu")) == []
     assert loud(check(lambda x: tf.math.lgamma(x), spec, jit=False, target="cpu")) == [("unsupported-dtype", "error")]
+
+
+@pytest.mark.parametrize("form", ["for", "reduce", "iterator"])
+def test_the_step_in_a_loop_over_a_dataset_is_judged_and_the_pipeline_is_not(form):
+    weight = tf.Variable(1.0)
+    dataset = tf.data.Dataset.from_tensors(tf.ones([4, 4])).map(tf.linalg.expm)
+
+    def step(total, x):
+        return total + weight.assign_add(tf.linalg.det(x))
+
+    def epoch(batches):
+        if form == "reduce":
+            return batches.reduce(0.0, step)
+        total = 0.0
+        for x in batches if form == "for" else iter(batches):
+            total = step(total, x)
+        return total
+
+    findings = check(epoch, dataset, jit=False).report.findings
+    assert [(finding.rule, finding.op) for finding in findings] == [("no-kernel", "MatrixDeterminant")]
+
+
+def test_a_dataset_that_a_step_makes_of_its_own_tensors_is_part_of_it():
+    assert loud(check(lambda x: tf.data.Dataset.from_tensor_slices(x).reduce(0.0, tf.add), floats(4))) == ERROR

@@ -41,7 +41,8 @@ def traced(logdir, run, **options):
     # A compiled function that an earlier test ran can turn up in the next trace that records anything.
     tf.summary.trace_on(graph=True)
     tf.function(lambda: tf.constant(1) + 1)()
-    tf.summary.trace_off()
+    with tf.summary.create_noop_writer().as_default():
+        tf.summary.trace_export("discarded", step=0)
     tf.summary.trace_on(graph=True, **options)
     run()
     with writer.as_default():

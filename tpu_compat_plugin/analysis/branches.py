@@ -20,6 +20,7 @@ from tpu_compat_plugin.analysis.values import (
     Shape,
     Value,
     Wrapped,
+    known_of,
 )
 from tpu_compat_plugin.graph.model import Node
 
@@ -56,13 +57,18 @@ def _join_contents(shape: Shape, options: Sequence[Value], selector: Value | Non
     if selector and taken is not None and selector.items:
         chosen, choice = options[taken], selector.items[0]
         items = chosen.items if chosen.shape == shape else None
-        items = items and tuple(without_bound(item, choice) for item in items)
-        return Value(shape, max(chosen.known, selector.known, FIXED), items, chosen.content)
-    if first.known <= FIXED and first.items and all(option.items == first.items for option in options):
-        return Value(shape, FIXED, first.items)
+        items = items and tuple(without_bound(item, choice, item) for item in items)
+        known = max(chosen.known, selector.known, FIXED, *map(known_of, items or ()))
+        return Value(shape, known, items, chosen.content)
+    if first.known <= UNLESS_PADDED and first.items and all(_agree(first, option) for option in options):
+        return Value(shape, max(first.known, FIXED), tuple(without_bound(item, item) for item in first.items))
     decided: Known = selector.known if selector else RUN_TIME
     known = max(RUN_TIME if decided == BOUNDED else decided, FIXED, *(option.known for option in options))
     return Value(shape, known, content=first.content if known >= PER_CALL else None)
+
+
+def _agree(first: Value, other: Value) -> bool:
+    return other.items == first.items and basis_of(*other.items or ()) == basis_of(*first.items or ())
 
 
 def _join_shapes(call: Call, index: int, options: Sequence[Value], shapes: Sequence[Shape]) -> Shape:

@@ -372,8 +372,8 @@ class Interpreter:
 
     def _other_bodies(self, frame: Frame, call: Call) -> Sequence[Value]:
         """An op that runs functions in some way of its own."""
-        if call.node in self.placement.compiled:
-            for body in self.graph.callees[call.node].values():
+        for body in self.graph.callees[call.node].values():
+            if not self.placement.compiled.isdisjoint(body.nodes):
                 frame.problems += self._run_body(call, body, self._unknown_arguments(body)).problems
         return _stamped(call.node, call.inputs, list(default_outputs(call.node, RUN_TIME)), RUN_TIME)
 

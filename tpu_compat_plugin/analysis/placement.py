@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass, field
 
+from tpu_compat_plugin.analysis.datasets import PIPELINE_SCOPE, dataset_loop_bodies, is_made_by_step
 from tpu_compat_plugin.analysis.host_ops import INITIALISER, INPUT_PIPELINE, SAVER, SUMMARY, host_reason
 from tpu_compat_plugin.analysis.liveness import is_traced_function, reach, roots_of
 from tpu_compat_plugin.analysis.plain_trace import LOWERING_MARK
@@ -14,8 +15,6 @@ OUTSIDE_REGION = "It is outside the compiled region."
 OUTSIDE_COMPILATION = "It is marked for outside compilation, so the host runs it in the middle of the step."
 SOFT_PLACEMENT = "The TPU cannot run it, and soft placement is on, so the host runs it in the middle of the step."
 
-# Where a capture puts the dataset that it is given.
-PIPELINE_SCOPE = "input_pipeline/"
 _TPU_MARKS = ("_tpu_replicate", "_replication_info")
 _XLA_MARKS = ("_XlaMustCompile", "_xla_compile_id")
 _MODEL_OPS = frozenset({
@@ -111,6 +110,8 @@ def _assume_whole_step(graph: Graph) -> Placement:
     roots = roots_of(graph)
     if tf1:
         roots = _tf1_roots(graph, roots, reasons)
+    for body in dataset_loop_bodies(graph):
+        roots += [*body.arguments, *body.effects, *(edge[0] for edge in body.results if edge)]
     compiled = reach(graph, [root for root in roots if root not in reasons], reasons)
     seeds = [node for node in reasons if node in compiled] + [root for root in roots if root in reasons]
     compiled.difference_update(reasons)
@@ -135,8 +136,7 @@ def _host_nodes(graph: Graph, tf1: bool) -> dict[Node, str]:
         by_op = at_top if body is graph.top else elsewhere
         if by_op:
             reasons.update((node, by_op[node.op]) for node in body.nodes if node.op in by_op)
-    if graph.logged.whole_step:
-        # A dataset that a captured step makes for itself is part of that step.
+    if is_made_by_step(graph):
         made_inside = [node for node in reasons if "Dataset" in node.op and not node.name.startswith(PIPELINE_SCOPE)]
         for node in made_inside:
             del reasons[node]

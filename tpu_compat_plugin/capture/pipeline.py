@@ -11,9 +11,9 @@ from typing import Any
 import tensorflow as tf
 from tensorflow.python.framework import op_def_registry
 
+from tpu_compat_plugin.analysis.datasets import PIPELINE_SCOPE
 from tpu_compat_plugin.capture.export import Export, elide
 
-SCOPE = "input_pipeline"
 # Where a class's name does not give its op.
 _OPS = {"ParallelMapDataset": "MapDataset", "BatchDataset": "BatchDatasetV2"}
 
@@ -48,7 +48,7 @@ class _Drawing:
     def __init__(self, graph_def: Any) -> None:
         self.functions = tf.Graph()
         self._graph_def = graph_def
-        self._scope = SCOPE
+        self._scope = PIPELINE_SCOPE.removesuffix("/")
         while any(node.name.startswith(f"{self._scope}/") for node in graph_def.node):
             self._scope += "_"
 

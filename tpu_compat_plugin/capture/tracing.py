@@ -16,6 +16,7 @@ from tensorflow.python.eager.polymorphic_function import polymorphic_function
 
 from tpu_compat_plugin.capture import failures
 from tpu_compat_plugin.capture.export import Export
+from tpu_compat_plugin.capture.host_parts import mark_soft_placement, outside_compilation_marked
 from tpu_compat_plugin.capture.layers import Layers
 from tpu_compat_plugin.capture.lines import Owner, owner_of
 from tpu_compat_plugin.capture.loops import Loops
@@ -85,7 +86,7 @@ def trace_step(step: Step, in_xla: bool) -> Captured:
     body = _Body(step, in_xla)
     with left_as_found([step.subject, step.args, step.kwargs]) as user_files:
         try:
-            with recording.watching(), _nested_functions_traced_afresh(body):
+            with recording.watching(), _nested_functions_traced_afresh(body), outside_compilation_marked():
                 traced = tf.function(body.as_function(), autograph=False)
                 traced.get_concrete_function(*step.args, **step.kwargs)
             results = _results(body.graph)
@@ -132,6 +133,7 @@ class _Body:
             self.graph = tf.compat.v1.get_default_graph()
             self.element = tf.nest.flatten(args[: step.element_args], expand_composites=True)
             self.element = [value for value in self.element if tf.is_symbolic_tensor(value)]
+            mark_soft_placement()
             with polymorphic_function.OptionalXlaContext(self._in_xla):
                 return function(*args, **kwargs)
 

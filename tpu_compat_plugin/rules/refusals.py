@@ -83,6 +83,12 @@ def _on_device(analysis: Analysis) -> list[Refusal]:
         else:
             cause.followers.append(node)
         cause_of[node] = cause
+        if gap.lack is Lack.DTYPE:
+            # These survive constant folding, and the compiler may name one of them first.
+            constants = (source for source in node.inputs if source.op == "Const" and source not in cause_of)
+            for constant in [source for source in constants if analysis.kernels.gap(source)]:
+                cause.followers.append(constant)
+                cause_of[constant] = cause
     return causes
 
 

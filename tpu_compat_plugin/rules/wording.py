@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable
 
 from tpu_compat_plugin.analysis import Analysis
-from tpu_compat_plugin.analysis.placement import PIPELINE_SCOPE
+from tpu_compat_plugin.analysis.datasets import PIPELINE_SCOPE
 from tpu_compat_plugin.analysis.status import DEVICE_NAMES
 from tpu_compat_plugin.analysis.values import Array, Value, shape_text
 from tpu_compat_plugin.graph.model import Node

@@ -4,6 +4,7 @@ import inspect
 import numpy as np
 import pytest
 import tensorflow as tf
+from tensorflow.python.eager import context
 
 import tpu_compat_plugin as tpu_compat
 from tpu_compat_plugin.graph.origin import Place, SourceLine
@@ -161,3 +162,19 @@ def test_the_report_prints_and_renders_as_text():
     assert "tf.random.poisson([], x * rate)" in repr(report)
     assert "no-kernel" in report._repr_html_()
     assert "<b>step" not in report._repr_html_()
+
+
+def test_outside_compilation_sends_an_op_to_the_host():
+    def step(x):
+        return tf.compat.v1.tpu.outside_compilation(noisy, x) * 2
+
+    report = tpu_compat.check(step, SPEC)
+    assert (report.verdict, [finding.rule for finding in report.findings]) == ("compiles", ["host-round-trip"])
+
+
+def test_soft_placement_counts_only_once_it_is_asked_for(monkeypatch):
+    assert tpu_compat.check(noisy, SPEC).verdict == "fails"
+    # TensorFlow has no call that unsets it.
+    monkeypatch.setattr(context.context(), "_soft_device_placement", True)
+    report = tpu_compat.check(noisy, SPEC)
+    assert (report.verdict, [finding.rule for finding in report.findings]) == ("compiles", ["host-round-trip"])

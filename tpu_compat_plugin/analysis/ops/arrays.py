@@ -5,11 +5,11 @@ XLA holds an array in one buffer of a fixed size, which it allocates once it kno
 
 from __future__ import annotations
 
-from tpu_compat_plugin.analysis.ops.call import Call, Result, defines
+from tpu_compat_plugin.analysis.ops.call import Call, Result, defines, is_small
 from tpu_compat_plugin.analysis.ops.metadata import shape_value, sizes_value
 from tpu_compat_plugin.analysis.problems import Kind
-from tpu_compat_plugin.analysis.sizes import basis_of, guess, is_dynamic
-from tpu_compat_plugin.analysis.values import BOUNDED, Array, Dims, Shape, Undetermined, Value, shape_text
+from tpu_compat_plugin.analysis.sizes import as_static, basis_of, guess, is_dynamic
+from tpu_compat_plugin.analysis.values import BOUNDED, FIXED, Array, Dims, Shape, Undetermined, Value, shape_text
 from tpu_compat_plugin.targets import dtype_name
 
 WRITE_OPS = frozenset({
@@ -165,7 +165,8 @@ def gather(call: Call, holder: Value, indices: Value, element: Value) -> Result:
 def _concatenated(call: Call, holder: Value) -> Result:
     size, element = holder.array.size, _element(call, holder)
     call.require(element != (), lambda: "concatenates an array of scalars; use `stack()`")
-    return [(size * element[0], *element[1:]), (size,)]
+    lengths = (as_static(element[0]),) * int(size) if is_small((size,)) else None
+    return [(size * element[0], *element[1:]), Value((as_static(size),), FIXED, lengths)]
 
 
 @defines("TensorListConcatV2", watched=True)

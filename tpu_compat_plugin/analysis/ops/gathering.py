@@ -5,8 +5,9 @@ from __future__ import annotations
 from typing import Any
 
 from tpu_compat_plugin.analysis.ops.call import Call, Result, axis_of, defines, take, tracks
+from tpu_compat_plugin.analysis.ops.scalars import without_bound
 from tpu_compat_plugin.analysis.sizes import as_static, bounded, guess, is_bounded, is_guess, smaller
-from tpu_compat_plugin.analysis.values import BOUNDED, Dims, Late, Value
+from tpu_compat_plugin.analysis.values import BOUNDED, FIXED, Dims, Late, Value
 
 
 def gathered_shape(dims: Dims, indices: Dims, axis: int, batch_dims: int) -> Dims:
@@ -37,7 +38,14 @@ def gather_by_coordinates(call: Call, x: Value, indices: Value) -> Result:
 @defines("TensorScatterAdd TensorScatterMax TensorScatterMin TensorScatterSub TensorScatterUpdate")
 def scatter_into(call: Call, x: Value, indices: Value, updates: Value) -> Result:
     _check_updates(call, x.dims, indices, updates)
-    return x.shape
+    if call.node.op != "TensorScatterUpdate" or len(x.dims) != 1 or not tracks(x.dims, x, updates):
+        return x.shape
+    if indices.items is None or indices.known > FIXED:
+        return x.shape
+    items = list(x.elements())
+    for position, item in zip(indices.integers(), updates.elements(), strict=True):
+        items[position] = item
+    return call.with_items(x.dims, [without_bound(item, *items) for item in items])
 
 
 @defines("ScatterNd")

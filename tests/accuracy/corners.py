@@ -1,0 +1,81 @@
+"""Each name starts with what the TPU front end does with the program."""
+
+import tensorflow as tf
+
+CASES = {}
+
+
+def floats(*shape):
+    return tf.TensorSpec(shape, tf.float32)
+
+
+def ints(*shape):
+    return tf.TensorSpec(shape, tf.int32)
+
+
+def add(name, body, *signature):
+    CASES[name] = lambda: (body, list(signature))
+
+
+def gradient(body):
+    def step(x, *rest):
+        with tf.GradientTape() as tape:
+            tape.watch(x)
+            loss = tf.reduce_sum(body(x, *rest) ** 2)
+        return tape.gradient(loss, x)
+
+    return step
+
+
+def kept(x):
+    return tf.boolean_mask(x, x[:, 0] > 0)
+
+
+def padded_to(x, total):
+    return tf.ensure_shape(tf.pad(x, [[0, total(tf.shape(x)[0])], [0, 0]]), [32, 4])
+
+
+def plus_positions(x, table):
+    return x + table[: tf.shape(x)[0]]
+
+
+def collected(x):
+    array = tf.TensorArray(tf.float32, 4).write(0, x)
+    for i in tf.range(3):
+        array = array.write(i + 1, x * x)
+    return array.stack()
+
+
+def joined(x):
+    return tf.TensorArray(tf.float32, 2).write(0, x).write(1, x * x).concat()
+
+
+def labels_loss(x, labels):
+    lengths = tf.reduce_sum(tf.cast(labels != 0, tf.int32), 1)
+    frames = tf.fill(tf.shape(x)[:1], 8)
+    return tf.nn.ctc_loss(labels, x, lengths, frames, logits_time_major=False, blank_index=0)
+
+
+add("accepted_padding_to_a_total", lambda x: padded_to(kept(x), lambda n: 32 - n), floats(6, 4))
+add("refused_padding_with_a_clamp", lambda x: padded_to(kept(x), lambda n: tf.maximum(32 - n, 0)), floats(6, 4))
+add("accepted_slice_to_a_bounded_end", gradient(lambda x, t: plus_positions(kept(x), t)), floats(6, 4), floats(32, 4))
+add("accepted_digamma_gradient", gradient(tf.math.digamma), floats(6, 4))
+add("accepted_digamma_gradient_until_padded", gradient(tf.math.digamma), floats(None, 4))
+add("refused_igamma_of_a_dynamic_tensor", lambda x: tf.math.igamma(2.0, kept(x)), floats(6, 4))
+add("refused_tile_of_at_most_one_row", lambda x: tf.tile(kept(x), [3, 1]), floats(1, 4))
+add(
+    "refused_dynamic_output_channels",
+    lambda x, k: tf.nn.conv2d(x, tf.transpose(kept(k))[None, None], 1, "SAME"),
+    floats(1, 4, 4, 4),
+    floats(6, 4),
+)
+add("accepted_size_from_a_position", lambda x: tf.ones([tf.where(x > 0)[0, 0]]), floats(6))
+add("accepted_size_with_an_arbitrary_bound", lambda x, n: tf.ones([tf.reduce_max(x[:n])]), ints(6), ints())
+add("refused_size_from_a_remainder", lambda x, n: tf.ones([tf.reduce_max(x[:n] % 3)]), ints(6), ints())
+add("refused_size_from_a_mask", lambda x: tf.ones([tf.reduce_max(kept(x))]), ints(6, 2))
+add("refused_set_diag_gradient", gradient(lambda x: tf.linalg.set_diag(x @ tf.transpose(x), x[:, 0])), floats(None, 4))
+add("accepted_slice_gradient", gradient(lambda x, i: tf.slice(x, [i, 0], [2, 4])), floats(6, 4), ints())
+add("accepted_array_gradient", gradient(collected), floats(6, 4))
+add("accepted_concat_gradient", gradient(joined), floats(None, 4))
+add("accepted_ctc_loss", labels_loss, floats(None, 8, 4), ints(None, 2))
+add("refused_complex_one_hot", lambda i: tf.cast(tf.one_hot(i, 3, dtype=tf.complex128), tf.float32), ints(4))

@@ -50,6 +50,17 @@ def joined(x):
     return tf.TensorArray(tf.float32, 2).write(0, x).write(1, x * x).concat()
 
 
+def halved(x):
+    for _ in tf.range(2):
+        tf.autograph.experimental.set_loop_options(shape_invariants=[(x, tf.TensorShape([None, 4]))])
+        x = x[::2] + tf.reduce_mean(x[::2])
+    return x
+
+
+def either(x, flag):
+    return tf.cond(flag > 0, lambda: tf.reduce_sum(tf.tanh(x[:3]) ** 2), lambda: tf.reduce_sum(tf.exp(x[:, :2]) ** 2))
+
+
 def labels_loss(x, labels):
     lengths = tf.reduce_sum(tf.cast(labels != 0, tf.int32), 1)
     frames = tf.fill(tf.shape(x)[:1], 8)
@@ -79,3 +90,5 @@ add("accepted_array_gradient", gradient(collected), floats(6, 4))
 add("accepted_concat_gradient", gradient(joined), floats(None, 4))
 add("accepted_ctc_loss", labels_loss, floats(None, 8, 4), ints(None, 2))
 add("refused_complex_one_hot", lambda i: tf.cast(tf.one_hot(i, 3, dtype=tf.complex128), tf.float32), ints(4))
+add("refused_shrinking_loop_gradient", gradient(halved), floats(None, 4))
+add("accepted_branch_gradient", gradient(either), floats(6, 4), ints())

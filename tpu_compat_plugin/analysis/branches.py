@@ -35,13 +35,20 @@ def taken_branch(node: Node, selector: Value, count: int) -> int | None:
     return choice if 0 <= choice < count else count - 1
 
 
+def as_seen_in(branch: int, count: int, argument: Value) -> Value:
+    content = argument.content
+    return content.by_branch[branch] if isinstance(content, Wrapped) and len(content.by_branch) == count else argument
+
+
 def join(call: Call, index: int, options: Sequence[Value], selector: Value | None, taken: int | None) -> Value:
     """XLA compiles every branch, even where it knows which one runs, and pads results to the largest."""
     first = options[0]
     if all(option is first for option in options) and (first.known <= FIXED or first.content):
         return first
     if any(isinstance(option.content, Wrapped) for option in options):
-        return next((o for o in options if isinstance(o.content, Wrapped) and o.content.values), first)
+        held = (option.content.values for option in options if isinstance(option.content, Wrapped))
+        wrapped = Wrapped(next(filter(None, held), None), tuple(options))
+        return Value((), content=wrapped).made_by(call.node, options)
     arrays = [option for option in options if isinstance(option.content, Array)]
     if arrays:
         joined = Value((), content=_join_arrays(call, index, arrays))

@@ -326,17 +326,18 @@ class Interpreter:
 
     def _branch(self, frame: Frame, call: Call) -> Sequence[Value]:
         node, (selector, *arguments) = call.node, call.inputs
-        bodies = list(self.graph.callees[node].values())
-        taken = branches.taken_branch(node, selector, len(bodies))
+        bodies = dict(enumerate(self.graph.callees[node].values()))
+        count = len(bodies)
+        taken = branches.taken_branch(node, selector, count)
         guard = None
         if taken is not None:
             guard = Guard(node, basis_of(*selector.items or ()).symbols)
             self.saw_size_guard |= bool(guard.symbols)
             if "Case" in node.op:
-                bodies, taken = [bodies[taken]], 0
+                bodies, taken = {taken: bodies[taken]}, 0
         results = []
-        for index, body in enumerate(bodies):
-            inner = self._run_body(call, body, arguments)
+        for index, (position, body) in enumerate(bodies.items()):
+            inner = self._run_body(call, body, [branches.as_seen_in(position, count, given) for given in arguments])
             skipped = guard and index != taken
             frame.problems += [replace(p, guard=p.guard or guard) if skipped else p for p in inner.problems]
             results.append(self._results(call.node, inner))

@@ -34,7 +34,7 @@ def _settle(trials: list[list[Problem]]) -> Iterator[Problem]:
     pinned = {
         symbol
         for problem in trials[0]
-        if problem.certainty is Certainty.UNLESS_SIZES_FIT and not problem.guard
+        if problem.certainty is Certainty.UNLESS_SIZES_FIT and not problem.guard and not problem.node.in_gradient
         for symbol in problem.symbols
     }
     for trial, problems in enumerate(trials):

@@ -68,6 +68,8 @@ class Wrapped(NamedTuple):
     """A `tf.experimental.Optional`."""
 
     values: tuple[Value, ...] | None
+    # Branches put unrelated tensors in one result, and each branch of their gradient takes out its own.
+    by_branch: tuple[Value, ...] = ()
 
 
 class Value:

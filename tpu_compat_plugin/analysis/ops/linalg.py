@@ -70,7 +70,7 @@ def factor(call: Call, x: Value) -> Result:
 
 @defines("SelfAdjointEigV2 XlaSelfAdjointEig")
 def eigen(call: Call, x: Value) -> Result:
-    return [x.dims[:-1], x.dims]
+    return [x.dims[:-1], x.dims if call.attrs.get("compute_v", True) else (0,)]
 
 
 @defines("Diag")

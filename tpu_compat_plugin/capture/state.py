@@ -27,6 +27,8 @@ _OPAQUE = (tf.Variable, tf.Tensor, tf.data.Dataset, tf.data.Iterator, tf.types.e
 _OPAQUE_IN_KERAS = {"KerasTensor", "Node", "Variable"}
 # The most derived first, since each is refilled with its own methods.
 _CONTAINERS: tuple[Any, ...] = (OrderedDict, dict, list, set)
+# What TensorFlow's wrapper of a dict attribute remembers of it. As a proxy, it has no `__dict__` of its own.
+_WRAPPER_STATE = ("_self_last_wrapped_dict_snapshot", "_self_external_modification", "_self_non_string_key")
 # Keras's counters for layer names, and its global seed generators.
 _KERAS_GLOBALS = {
     "keras.src.backend.common.global_state": "GLOBAL_STATE_TRACKER",
@@ -119,6 +121,8 @@ class _Snapshot:
         elif issubclass(kind, tf.types.experimental.PolymorphicFunction):
             yield [value.python_function], False
         elif kind.__name__ == "_DictWrapper":
+            # Left out, the restored contents would count as an outside change, and the model could not be saved.
+            self.undos += [functools.partial(setattr, value, name, getattr(value, name)) for name in _WRAPPER_STATE]
             yield [value.__wrapped__], True
         elif self._is_restored(kind) and not issubclass(kind, type):
             yield [getattr(value, "__dict__", None)], True

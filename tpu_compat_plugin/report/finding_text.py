@@ -119,6 +119,8 @@ def _also(finding: Finding, pen: Pen) -> list[str]:
     lines = []
     for index, step in enumerate(others[:_REPEATS_SHOWN]):
         lines += pen.paragraph(" " * _INDENT if index else _label("also"), f"`{step.node}` ({step.op}) {step.note}")
+        if step.source and step.source != (others[index - 1] if index else finding).source:
+            lines.append(" " * _INDENT + pen(_whereabouts(step), "dim"))
     if len(others) > _REPEATS_SHOWN:
         lines.append(" " * _INDENT + pen(f"and {len(others) - _REPEATS_SHOWN:,} more", "dim"))
     return lines

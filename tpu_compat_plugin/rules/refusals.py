@@ -63,6 +63,8 @@ def _on_device(analysis: Analysis) -> list[Refusal]:
     causes: list[Refusal] = []
     cause_of: dict[Node, Refusal] = {}
     by_op: dict[str, Refusal] = {}
+    # A built-in layer is moved or replaced whole, so all its refused ops are one mistake.
+    by_layer: dict[str, Refusal] = {}
     for problem in analysis.problems(Kind.KERNEL_GAP):
         node, gap = problem.node, analysis.gap(problem.node)
         if analysis.target.name != "tpu" and TPU_ONLY_OPS.fullmatch(node.op):
@@ -71,10 +73,12 @@ def _on_device(analysis: Analysis) -> list[Refusal]:
         # The passes before the front end were only seen to remove an op that has no kernel at all.
         removable = analysis.target.name == "tpu" and gap.lack is Lack.KERNEL
         skipped_by = guard.node if guard and not guard.symbols and removable else None
+        layer = origin_of(analysis, node).layer
         cause = (
             _upstream_cause(analysis, node, gap, cause_of)
             or _forward_cause(analysis, node, cause_of, by_op)
             or _flushed_summary(node, by_op)
+            or (by_layer.get(layer.path) if layer else None)
         )
         if cause is None or (cause.skipped_by and not skipped_by) or cause.gap.lack is Lack.KNOWLEDGE:
             cause = Refusal(node, gap, skipped_by=skipped_by)
@@ -83,6 +87,8 @@ def _on_device(analysis: Analysis) -> list[Refusal]:
         else:
             cause.followers.append(node)
         cause_of[node] = cause
+        if layer:
+            by_layer.setdefault(layer.path, cause)
         if gap.lack is Lack.DTYPE:
             # These survive constant folding, and the compiler may name one of them first.
             constants = (source for source in node.inputs if source.op == "Const" and source not in cause_of)

@@ -50,7 +50,7 @@ def check(analysis: Analysis) -> Iterator[Finding]:
     for refusal in refusals(analysis, Lack.DTYPE):
         node, dtype = refusal.node, dtype_name(refusal.gap.dtype)
         where = "CPU" if refusal.on_host else device(analysis)
-        if node.op in INPUT_OPS:
+        if node.op in INPUT_OPS or (node.op == "Identity" and any(source.op in INPUT_OPS for source in node.inputs)):
             message = f"The input `{input_label(analysis, node)}` is {dtype}, which cannot be sent to the {where}."
         else:
             message = f"{sentence(op_text(node))} does not take {dtype} on the {where}."

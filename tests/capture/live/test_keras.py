@@ -132,6 +132,22 @@ def test_training_goes_exactly_as_it_would_have(keras):
     assert train(keras, check_first) == train(keras, lambda model, data: [])
 
 
+def test_a_checked_model_can_still_be_saved(keras, tmp_path):
+    model = sequential(keras, keras.Input((8, 8, 1)), keras.layers.BatchNormalization())
+    model.compile("adam", "mse", metrics=["mae"])
+    tpu_compat.check(model, batches())
+    tf.saved_model.save(model, str(tmp_path))
+    assert (tmp_path / "saved_model.pb").is_file()
+
+
+def test_all_that_a_text_layer_needs_is_one_finding(keras):
+    words = keras.layers.TextVectorization(vocabulary=["a", "b"], output_sequence_length=4)
+    model = sequential(keras, words, keras.layers.Embedding(5, 2))
+    (finding,) = errors(tpu_compat.check(model, tf.data.Dataset.from_tensors(["a b", "b"])))
+    assert "is string, which cannot be sent" in finding.message
+    assert "TextVectorization" in finding.fix_code
+
+
 def test_what_was_unbuilt_stays_unbuilt(keras):
     model, optimizer, mean = sequential(keras), keras.optimizers.Adam(), keras.metrics.Mean()
 

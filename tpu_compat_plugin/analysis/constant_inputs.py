@@ -13,7 +13,7 @@ from tpu_compat_plugin.targets import InputNeed, Target
 
 Needs = tuple[tuple[int, InputNeed], ...]
 _RESIZING_OPS = frozenset({
-    "BroadcastTo", "DynamicPartition", "Slice", "StridedSlice", "TopKV2", "Unique", "UniqueV2", "Where", ARGUMENT,
+    "BroadcastTo", "DynamicPartition", "Slice", "StridedSlice", "TopKV2", "Unique", "UniqueV2", "Where",
 })  # fmt: skip
 _EVALUATED_OPS = frozenset({
     *OPERATIONS, "Cast", "ConcatV2", "ExpandDims", "Max", "Mean", "Min", "Pack", "Prod", "Reshape", "Slice",

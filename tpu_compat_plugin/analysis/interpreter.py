@@ -174,8 +174,6 @@ class Interpreter:
 
     def _plan(self, node: Node) -> _Plan:
         op, signature = node.op, op_signature(node.op)
-        # Raises for a node that declares more outputs than the limit.
-        output_dtypes(node)
         control = None
         if node in self.graph.callees:
             control = self._loop if op in LOOP_OPS else self._branch if op in BRANCH_OPS else self._other_bodies

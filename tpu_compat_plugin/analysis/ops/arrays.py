@@ -6,6 +6,7 @@ XLA holds an array in one buffer of a fixed size, which it allocates once it kno
 from __future__ import annotations
 
 from tpu_compat_plugin.analysis.ops.call import Call, Result, defines, is_small
+from tpu_compat_plugin.analysis.ops.elementwise import refuse_single
 from tpu_compat_plugin.analysis.ops.metadata import shape_value, sizes_value
 from tpu_compat_plugin.analysis.problems import Kind
 from tpu_compat_plugin.analysis.sizes import as_static, basis_of, guess, is_dynamic
@@ -97,6 +98,7 @@ def scatter(call: Call, holder: Value, items: Value, indices: Value) -> Result:
 
 @defines("TensorListPushBack")
 def push(call: Call, holder: Value, item: Value) -> Result:
+    refuse_single(call, item, (item.shape or ())[1:-1])
     return _holding(_written(call, holder, item, item.shape).array._replace(pushed=item))
 
 

@@ -10,7 +10,7 @@ from typing import Any
 from tpu_compat_plugin.analysis.ops.call import Call, Result, defines, dynamic_like, is_small, take, tracks
 from tpu_compat_plugin.analysis.ops.scalars import OPERATIONS, apply, cast, latest, to_float32, without_bound
 from tpu_compat_plugin.analysis.problems import Problem
-from tpu_compat_plugin.analysis.sizes import as_static, is_bounded, is_dynamic, is_guess, smaller
+from tpu_compat_plugin.analysis.sizes import Size, as_static, is_bounded, is_dynamic, is_guess, smaller
 from tpu_compat_plugin.analysis.values import BOUNDED, Dims, Late, Undetermined, Value, shape_text
 from tpu_compat_plugin.graph.attributes import small_count
 from tpu_compat_plugin.targets import dtype_name
@@ -58,8 +58,8 @@ def switch(call: Call, x: Value, predicate: Value) -> Result:
 
 @defines("""
     Acos Acosh Angle Asin Asinh Atan Atanh BesselI0e BesselI1e BesselI0 BesselI1 ComplexAbs Conj Cos Cosh
-    Digamma Elu Erf Erfc Erfinv Expm1 Imag Inv Invert IsFinite IsInf IsNan LeakyRelu Lgamma Log1p LogSoftmax
-    Ndtri PopulationCount Real Reciprocal Relu Relu6 Rint Rsqrt Selu Sigmoid Sin Sinh Softmax Softplus
+    Digamma Elu Erf Erfc Erfinv Expm1 Imag Inv Invert IsFinite IsInf IsNan LeakyRelu Lgamma Log1p
+    Ndtri PopulationCount Real Reciprocal Relu Relu6 Rint Rsqrt Selu Sigmoid Sin Sinh Softplus
     Softsign Tan Tanh Bucketize AsString StringLength StringToNumber StringToHashBucketFast
     AdjustContrastv2 AdjustHue AdjustSaturation HSVToRGB RGBToHSV LRN LRNGrad
     Cumsum Cumprod CumulativeLogsumexp MatrixBandPart MatrixSetDiag
@@ -72,6 +72,18 @@ def switch(call: Call, x: Value, predicate: Value) -> Result:
 """)
 def like_first(call: Call, x: Value, *_: Value) -> Result:
     return x.shape
+
+
+@defines("Softmax LogSoftmax")
+def softmax(call: Call, x: Value) -> Result:
+    refuse_single(call, x, x.dims[:-1])
+    return x.shape
+
+
+def refuse_single(call: Call, x: Value, sizes: Dims) -> None:
+    for size in sizes:
+        if size == 1 and not is_guess(size):
+            call.refuse_dynamic(size, x, "takes an axis whose size is dynamic and at most 1")
 
 
 @defines("ReverseSequence Cross RandomShuffle")
@@ -152,6 +164,9 @@ def binary(call: Call, x: Value, y: Value) -> Result:
         if misfits:
             raise Undetermined
     shape = broadcast(call, x.dims, y.dims, cuts_bounds=True)
+    if len(x.dims) != len(y.dims) and Size in map(type, shape):
+        check_expansion(call, x, shape)
+        check_expansion(call, y, shape)
     if (x.items is None and x.known > BOUNDED) or (y.items is None and y.known > BOUNDED):
         return shape
     return _computed(call, shape, x, y) if call.node.op in OPERATIONS and tracks(shape, x, y) else shape

@@ -145,7 +145,7 @@ def describe_value(value: Value, dtype: int) -> TensorDescription:
     if isinstance(value.content, Array):
         array = value.content
         return TensorDescription(f"array of {array.size} x {shape_text(array.element)}", is_bounded(array.size))
-    if name in ("resource", "variant"):
+    if name in ("resource", "variant") or value.shape is None:
         return TensorDescription(name, False)
     return TensorDescription(name + shape_text(value.shape), any(map(is_bounded, value.shape or ())))
 

@@ -86,8 +86,17 @@ def join_blocks(blocks: Iterable[list[str]]) -> str:
 
 
 def graph_heading(graph: GraphReport, pen: Pen) -> str:
-    verdict = pen(graph.verdict, _VERDICT_STYLES[graph.verdict])
+    verdict = pen(graph.verdict + _reservation(graph), _style(graph))
     return f"{pen(f'== {graph_name(graph)}', 'bold')} ({count(graph.node_count, 'node')}): {verdict}"
+
+
+def _reservation(graph: GraphReport) -> str:
+    has_error = any(finding.severity == "error" for finding in graph.findings)
+    return ", but with errors" if graph.verdict == "compiles" and has_error else ""
+
+
+def _style(graph: GraphReport) -> str:
+    return "yellow" if _reservation(graph) else _VERDICT_STYLES[graph.verdict]
 
 
 def _some_names(graphs: Sequence[GraphReport]) -> str:
@@ -115,7 +124,7 @@ def _overview(graphs: Sequence[GraphReport], pen: Pen) -> list[str]:
         0,
         [
             [
-                (graph.verdict, _VERDICT_STYLES[graph.verdict]),
+                (graph.verdict, _style(graph)),
                 (graph_name(graph), None),
                 (_tally(graph.findings), "dim"),
             ]
@@ -146,7 +155,7 @@ def _conclusion(report: Report, triage: Triage, pen: Pen) -> str:
     verdicts: Counter[str] = Counter(graph.verdict for graph in report.graphs)
     if len(report.graphs) == 1:
         verdict = report.graphs[0].verdict
-        opening = pen(f"{verdict} for {report.target}", _VERDICT_STYLES[verdict])
+        opening = pen(f"{verdict} for {report.target}", _style(report.graphs[0]))
     else:
         parts = [
             pen(f"{name} {verdicts[name]:,}", style) for name, style in _VERDICT_STYLES.items() if name in verdicts

@@ -1,5 +1,6 @@
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator
 
 from tpu_compat_plugin.analysis import Analysis
@@ -9,7 +10,7 @@ from tpu_compat_plugin.graph.model import Node
 from tpu_compat_plugin.rules.array_escapes import escaping_arrays
 from tpu_compat_plugin.rules.dropped_results import creator, dropped_writes, empty_reads, unused
 from tpu_compat_plugin.rules.finding import Finding
-from tpu_compat_plugin.rules.findings import make_finding
+from tpu_compat_plugin.rules.findings import make_finding, origin_of
 from tpu_compat_plugin.rules.rule import Example, Rule
 
 _METHODS = {
@@ -29,6 +30,13 @@ def _method(node: Node) -> str:
     return _METHODS.get(node.op) or ("unstack" if "Unstack" in node.name else "scatter")
 
 
+def _array_name(analysis: Analysis, node: Node) -> str:
+    """What the user's line calls the array."""
+    line = origin_of(analysis, node).user
+    called = re.search(rf"([\w.]+)\.{_method(node)}\(", (line and line.text) or "")
+    return called[1] if called else "array"
+
+
 def check(analysis: Analysis) -> Iterator[Finding]:
     dropped = dropped_writes(analysis)
     escaping = {value.array.creator for _, value in escaping_arrays(analysis)}
@@ -40,6 +48,7 @@ def check(analysis: Analysis) -> Iterator[Finding]:
         problems.setdefault(problem.value.array.creator if problem.value else None, []).append(problem)
     for node, array in dropped:
         method, empty = _method(node), problems.get(array, [])
+        name = _array_name(analysis, node)
         readers = [problem.node for problem in empty] or ([reads[array]] if array and array in reads else [])
         links = [(reader, "reads the array without these elements") for reader in readers]
         yield make_finding(
@@ -50,7 +59,7 @@ def check(analysis: Analysis) -> Iterator[Finding]:
             message=f"The result of `TensorArray.{method}` is dropped, so the array never gets these elements.",
             why=f"`{method}` does not change the array: it returns a new one. Reading the old one gives zeros, or "
             'fails with "Could not read from TensorArray" or "TensorList is not initialized".',
-            fix=f"Keep the result: `array = array.{method}(...)`. In a loop, return that new array from the body.",
+            fix=f"Keep the result: `{name} = {name}.{method}(...)`. In a loop, return that new array from the body.",
             blocks=any(problem.kind is Kind.ARRAY_UNALLOCATED for problem in empty),
             chain=[(node, "returns a new array, which nothing uses"), *links[:1]],
             consequences=links[1:],
@@ -67,7 +76,7 @@ def check(analysis: Analysis) -> Iterator[Finding]:
                 node,
                 message=f"The result of `TensorArray.{method}` is dropped.",
                 why=f"`{method}` does not turn the array into a tensor: it returns one.",
-                fix=f"Return the tensor in place of the array: `return array.{method}()`.",
+                fix=f"Return the tensor in place of the array: `return {_array_name(analysis, node)}.{method}()`.",
             )
 
 

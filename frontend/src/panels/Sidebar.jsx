@@ -1,6 +1,6 @@
 /** @import {Catalogue, IndexedFinding, Opening, Severity} from "../types.js" */
 import { useLayoutEffect, useRef, useState } from "preact/hooks";
-import { grouped, plural, SEVERITIES } from "../format.js";
+import { compilesWithErrors, grouped, plural, SEVERITIES } from "../format.js";
 import { FindingCard } from "../widgets/FindingCard.jsx";
 import { Icon } from "../widgets/Icon.jsx";
 import { Prose } from "../widgets/Text.jsx";
@@ -28,17 +28,19 @@ export function Sidebar({ opening, target, catalogue, findings, selected, onSele
   useLayoutEffect(() => {
     if (selected) list.current?.querySelector('[aria-current="true"]')?.scrollIntoView({ block: "nearest" });
   }, [selected]);
+  const tone = compilesWithErrors(opening) ? "warning" : opening.verdict;
   const listed = findings.filter(({ index }, at) => at < limit || index === selected);
   return (
     <section class="sidebar" aria-label="Verdict and findings">
-      <div class={`verdict tone-${opening.verdict}`}>
-        <Icon name={opening.verdict} />
+      <div class={`verdict tone-${tone}`}>
+        <Icon name={tone} />
         <h2>
           {VERDICT_PHRASES[opening.verdict]} {target?.toUpperCase()}
+          {tone === "warning" && ", but with errors"}
         </h2>
         <p>
           {plural(opening.node_count, "node")}
-          {catalogue && catalogue.target === target && ` · TensorFlow ${catalogue.tf_version} tables`}
+          {catalogue && catalogue.target === target && ` · TensorFlow ${catalogue.tf_version}`}
         </p>
       </div>
       {opening.findings.length > 1 && <Filters opening={opening} filter={filter} onFilter={onFilter} />}

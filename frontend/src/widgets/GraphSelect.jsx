@@ -1,7 +1,13 @@
 /** @import {CatalogueEntry, GraphName} from "../types.js" */
-import { graphTitles, sameGraph } from "../format.js";
+import { compilesWithErrors, graphTitles, sameGraph } from "../format.js";
 
 const MARKS = { compiles: "✓", fails: "✕", unknown: "?", pending: "…", problem: "!" };
+
+/** @param {CatalogueEntry} graph */
+function markOf(graph) {
+  if (graph.state !== "ready") return MARKS[graph.state];
+  return compilesWithErrors(graph) ? "⚠" : MARKS[graph.verdict];
+}
 
 /**
  * @param {object} props
@@ -24,7 +30,7 @@ export function GraphSelect({ label, graphs, value, onChange }) {
         )}
         {graphs.map((graph, at) => (
           <option value={at}>
-            {title(graph)} {MARKS[graph.state === "ready" ? graph.verdict : graph.state]}
+            {title(graph)} {markOf(graph)}
           </option>
         ))}
       </select>

@@ -25,8 +25,15 @@ export function Tail({ text }) {
 /** @param {{code: string}} props */
 export function Code({ code }) {
   return (
-    <pre tabIndex={0}>
-      <code>{code}</code>
+    <pre>
+      <code>
+        {code.split("\n").map((line) => (
+          <span class="code-line" style={{ "--indent": `${line.search(/\S|$/) + 4}ch` }}>
+            {line}
+            {"\n"}
+          </span>
+        ))}
+      </code>
     </pre>
   );
 }

@@ -13,14 +13,13 @@ from tensorflow.python.eager import context
 
 from tpu_compat_plugin.compiler.child.functions import (
     RESOURCE,
-    Library,
     add_suffix,
     called_functions,
     function_of,
     needed_nodes,
     pad_first_axes,
 )
-from tpu_compat_plugin.compiler.child.variables import known_sizes, replace_handles, variable_shape
+from tpu_compat_plugin.compiler.child.variables import VariableShapes, known_sizes, replace_handles
 from tpu_compat_plugin.compiler.protocol import (
     CPU,
     TPU,
@@ -82,7 +81,8 @@ def _prepare(request: Request) -> tuple[list[FunctionDef], list[tf.TensorSpec]]:
     needed = needed_nodes(graph.node, [*request.outputs, *request.effects])
     inputs = [node for node in graph.node if node.op in _INPUT_OPS]
     nodes = [node for node in graph.node if node.name in needed and node.op not in _INPUT_OPS]
-    specs = [_spec(node, nodes, library, request) for node in inputs]
+    variables = VariableShapes(nodes, library)
+    specs = [_spec(node, variables, request) for node in inputs]
 
     main = function_of(nodes, inputs, request.outputs, request.effects, library)
     main.signature.name = "step"
@@ -103,13 +103,13 @@ def has_unknown_first_axis(node: Any) -> bool:
     return node.op == "Placeholder" and (known_sizes(node.attr["shape"].shape) or [0])[0] < 0
 
 
-def _spec(node: Any, nodes: list[Any], library: Library, request: Request) -> tf.TensorSpec:
+def _spec(node: Any, variables: VariableShapes, request: Request) -> tf.TensorSpec:
     is_handle = node.op == "VarHandleOp" or node.attr["dtype"].type == RESOURCE
     sizes: list[int] | tuple[int, ...] | None
     if node.name in request.shapes:
         sizes = request.shapes[node.name]
     elif is_handle:
-        sizes = variable_shape(node, nodes, library)
+        sizes = variables.of(node)
     else:
         sizes = known_sizes(node.attr["shape"].shape) if "shape" in node.attr else None
     if sizes is None:

@@ -7,6 +7,8 @@ through calls, loops and branches unchanged.
 
 from __future__ import annotations
 
+import functools
+from collections.abc import Iterable
 from typing import Any
 
 from tensorflow.core.framework.attr_value_pb2 import AttrValue
@@ -32,35 +34,48 @@ from tpu_compat_plugin.compiler.protocol import CannotAsk
 _COMPILED_RESOURCES = ("TensorArray", "Stack")
 
 
-def variable_shape(handle: Any, nodes: list[Any], library: Library) -> list[int] | None:
-    """The shape of the variable behind a top-level handle; a scalar's if nothing reads it."""
-    if handle.op == "VarHandleOp":
-        return known_sizes(handle.attr["shape"].shape)
-    if "_handle_shapes" in handle.attr and handle.attr["_handle_shapes"].list.shape:
-        return known_sizes(handle.attr["_handle_shapes"].list.shape[0])
-    is_read = False
-    pending = [(nodes, handle.name)]
-    seen = set()
-    while pending:
-        body, name = pending.pop()
-        for node in body:
-            for position, tensor in enumerate(node.input):
-                if producer(tensor) != name or tensor.startswith("^"):
-                    continue
+class VariableShapes:
+    """Finds the shape of the variable behind a top-level handle, from the nodes that read it."""
+
+    def __init__(self, nodes: list[Any], library: Library) -> None:
+        self._library = library
+        # By function, None being the top level, and by tensor: each node that takes it, and at which input.
+        self._readers: dict[str | None, dict[str, list[tuple[Any, int]]]] = {None: _readers_in(nodes)}
+
+    def of(self, handle: Any) -> list[int] | None:
+        """A scalar's, if nothing reads it."""
+        if handle.op == "VarHandleOp":
+            return known_sizes(handle.attr["shape"].shape)
+        if "_handle_shapes" in handle.attr and handle.attr["_handle_shapes"].list.shape:
+            return known_sizes(handle.attr["_handle_shapes"].list.shape[0])
+        is_read = False
+        pending: list[tuple[str | None, str]] = [(None, handle.name)]
+        seen = set()
+        while pending:
+            function, name = pending.pop()
+            if function and function not in self._readers:
+                self._readers[function] = _readers_in(self._library[function].node_def)
+            for node, position in self._readers[function].get(name, ()):
                 is_read = is_read or node.op in ("ReadVariableOp", "ResourceGather", "VariableShape")
                 if node.op == "ReadVariableOp" and "_output_shapes" in node.attr:
                     return known_sizes(node.attr["_output_shapes"].list.shape[0])
                 if node.op == "Identity":
-                    pending.append((body, node.name))
-                for callee, argument in _arguments_fed(node, position, library):
+                    pending.append((function, node.name))
+                for callee, argument in _arguments_fed(node, position, self._library):
                     if argument.handle_data:
                         return known_sizes(argument.handle_data[0].shape)
                     if (callee.signature.name, argument.name) not in seen:
                         seen.add((callee.signature.name, argument.name))
-                        pending.append((callee.node_def, argument.name))
-    if is_read:
-        return None
-    return []
+                        pending.append((callee.signature.name, argument.name))
+        return None if is_read else []
+
+
+def _readers_in(nodes: Iterable[Any]) -> dict[str, list[tuple[Any, int]]]:
+    readers: dict[str, list[tuple[Any, int]]] = {}
+    for node in nodes:
+        for position, tensor in enumerate(data_inputs(node)):
+            readers.setdefault(producer(tensor), []).append((node, position))
+    return readers
 
 
 def known_sizes(shape: Any) -> list[int] | None:
@@ -117,6 +132,12 @@ def _retype(node: Any) -> None:
             value.list.type[:] = [FLOAT if dtype == RESOURCE else dtype for dtype in value.list.type]
 
 
+@functools.cache
+def _kernels_of(op: str) -> list[Any]:
+    """Each look-up searches the whole registry."""
+    return list(kernels.get_registered_kernels_for_op(op).kernel)
+
+
 def _has_kernel(node: Any, device: str) -> bool:
     return any(
         kernel.device_type == device
@@ -125,7 +146,7 @@ def _has_kernel(node: Any, device: str) -> bool:
             for constraint in kernel.constraint
             if constraint.name in node.attr
         )
-        for kernel in kernels.get_registered_kernels_for_op(node.op).kernel
+        for kernel in _kernels_of(node.op)
     )
 
 
@@ -190,7 +211,7 @@ def _add_read(function: FunctionDef, node: Any, dtype: int) -> str:
 def _replace_reference_op(node: Any, signature: Any, device: str) -> dict[str, str]:
     """A TF1 variable arrives as a plain tensor. On a TPU, each update of it is the op's resource twin."""
     twin = f"{node.op}VariableOp" if node.op.startswith("Assign") else f"Resource{node.op}"
-    if not any(kernel.device_type == device for kernel in kernels.get_registered_kernels_for_op(twin).kernel):
+    if not any(kernel.device_type == device for kernel in _kernels_of(twin)):
         raise CannotAsk(f"'{node.name}' ({node.op}) needs a TF1 reference variable, which only a session has")
     (name, _), *_ = tensors_of(node, signature, signature.output_arg)
     dtypes = [dtype for _, dtype in tensors_of(node, signature, signature.input_arg)]

@@ -285,7 +285,7 @@ def keras_bidirectional_lstm():
 
 @built
 def keras_random_rotation():
-    layer = tf.keras.layers.RandomRotation(0.1)
+    layer = tf.keras.layers.RandomRotation(0.1, name="random_rotation")
     return (lambda x: layer(x, training=True)), [floats(2, 8, 8, 3)]
 
 

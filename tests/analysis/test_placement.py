@@ -207,3 +207,10 @@ def test_the_step_in_a_loop_over_a_dataset_is_judged_and_the_pipeline_is_not(for
 
 def test_a_dataset_that_a_step_makes_of_its_own_tensors_is_part_of_it():
     assert loud(check(lambda x: tf.data.Dataset.from_tensor_slices(x).reduce(0.0, tf.add), floats(4))) == ERROR
+
+
+def test_a_string_cannot_be_passed_to_a_compiled_function():
+    inner = tf.function(lambda x, label: (tf.Assert(x[0] > 0, [label]), x + 1)[1], jit_compile=True)
+    checked = check(lambda x, label: inner(x, label), floats(4), tf.TensorSpec([], tf.string), jit=False)
+    assert loud(checked) == [("unsupported-dtype", "error")]
+    assert "`label` is string" in checked.report.findings[0].message

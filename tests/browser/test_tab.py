@@ -100,7 +100,7 @@ def test_findings_by_keyboard_filter_and_copy(tab):
 
     cards.first.click()
     tab.settle().click("Copy")
-    assert tab.page.evaluate("navigator.clipboard.readText()") == tab.find(".details pre").text_content()
+    assert tab.page.evaluate("navigator.clipboard.readText()") == tab.find(".details pre").text_content().rstrip()
 
     rule = cards.last.locator(".rule").inner_text()
     tab.root.get_by_label("Rule", exact=True).select_option(rule)

@@ -68,6 +68,7 @@ def test_an_array_used_as_a_list_has_each_mistake_named():
         "squares.concat()",
     }
     assert {rule for rule, _ in found} == {"array-result-dropped", "array-grows", "array-escapes"}
+    assert "`squares = squares.write(...)`" in problems("collected_outputs/broken")[0].fix
 
 
 def test_an_array_in_place_of_a_tensor_gets_its_own_advice():

@@ -48,10 +48,17 @@ def test_colour_adds_only_colour():
     assert coloured != render(FINDING) == re.sub(r"\x1b\[[\d;]*m", "", coloured)
 
 
-def test_a_long_chain_keeps_both_ends():
-    chain = tuple(Step(f"node_{index}", None, "Add", "passes it on") for index in range(100))
+def test_only_the_first_few_consequences_are_named():
+    chain = tuple(Step(f"node_{index}", None, "Add", "fails", consequence=index > 1) for index in range(100))
     text = render(replace(FINDING, chain=chain))
-    assert re.findall(r"node_(\d+)", text) == ["0", "1", "2", "3", "96", "97", "98", "99"]
+    assert re.findall(r"(\d\.|also:)? +`node_(\d+)", text) == [
+        ("1.", "0"),
+        ("2.", "1"),
+        ("also:", "2"),
+        ("", "3"),
+        ("", "4"),
+    ]
+    assert "and 95 more" in text
 
 
 def test_many_findings_are_all_listed_but_few_in_full():

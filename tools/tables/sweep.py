@@ -20,7 +20,7 @@ from tools.tables import registry
 from tools.tables.calls import Call, Program, dtypes_of
 from tools.tables.front_end import FrontEnd, is_verdict
 from tools.tables.probes import HANDLES
-from tools.tables.sample import Made, Variable
+from tools.tables.sample import Each, Made, Variable
 from tools.tables.samples import sample_for
 from tools.tables.variants import by_attribute, by_dtype, by_dynamic_axis
 from tpu_compat_plugin.analysis import kernels
@@ -68,10 +68,15 @@ def _add_node(graph: Any, name: str, op: str, inputs: list[str], attributes: dic
     graph.node.add(name=name, op=op, input=inputs, attr=values)
 
 
+def _is_empty(given: object) -> bool:
+    return isinstance(given, Each) and not given.items
+
+
 def _can_be_fed(call: Call) -> bool:
     """False if it needs a reference or a handle, and its sample does not say where to get one."""
     return not any(
-        argument.is_ref or (argument.type in HANDLES and not isinstance(given, Made | Variable))
+        argument.is_ref
+        or (argument.type in HANDLES and not isinstance(given, Made | Variable) and not _is_empty(given))
         for argument, given in zip(registry.op_defs()[call.op].input_arg, call.sample.inputs, strict=True)
     )
 

@@ -103,10 +103,10 @@ class Analysis:
         return self._interpreter.value(node, port)
 
     def loop(self, node: Node) -> Loop | None:
-        return self._interpreter.loops.get(node)
+        return self._interpreter.bodies.loops.get(node)
 
     def loops(self) -> list[Loop]:
-        return list(self._interpreter.loops.values())
+        return list(self._interpreter.bodies.loops.values())
 
     def status(self, node: Node) -> OpStatus:
         return status_of(self, node)

@@ -2,20 +2,19 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Hashable, Iterable, Sequence
-from dataclasses import replace
+from collections.abc import Sequence
 from math import prod
 from typing import NamedTuple
 
-from tpu_compat_plugin.analysis import branches, loops
+from tpu_compat_plugin.analysis.bodies import Bodies, Evaluator, unknown_arguments
 from tpu_compat_plugin.analysis.constant_inputs import Needs, check_input, needs_of
 from tpu_compat_plugin.analysis.defaults import (
     INPUT_OPS,
     Inputs,
     default_outputs,
     has_open_dimensions,
-    recorded_shape,
 )
+from tpu_compat_plugin.analysis.frame import Frame, distinct, stamped
 from tpu_compat_plugin.analysis.kernels import Gap, Kernels, Lack
 from tpu_compat_plugin.analysis.liveness import results_of
 from tpu_compat_plugin.analysis.ops import FUNCTIONS, WATCHED_OPS, Call
@@ -25,8 +24,8 @@ from tpu_compat_plugin.analysis.ops.making import sized_by_second
 from tpu_compat_plugin.analysis.ops.static_axes import STATIC_AXES, check_static_axes
 from tpu_compat_plugin.analysis.placement import Placement
 from tpu_compat_plugin.analysis.plain_trace import RETRACED_FUNCTIONS, implied_bounds, slice_gradients
-from tpu_compat_plugin.analysis.problems import Guard, Kind, Problem
-from tpu_compat_plugin.analysis.sizes import basis_of, is_bounded
+from tpu_compat_plugin.analysis.problems import Kind, Problem
+from tpu_compat_plugin.analysis.sizes import is_bounded
 from tpu_compat_plugin.analysis.trail import size_origin
 from tpu_compat_plugin.analysis.values import (
     FIXED,
@@ -40,7 +39,7 @@ from tpu_compat_plugin.analysis.values import (
     Value,
 )
 from tpu_compat_plugin.graph.malformed import MalformedGraph
-from tpu_compat_plugin.graph.model import BRANCH_OPS, LOOP_OPS, Body, Edge, Graph, Node
+from tpu_compat_plugin.graph.model import Body, Edge, Graph, Node
 from tpu_compat_plugin.graph.ports import output_dtypes
 from tpu_compat_plugin.targets import dtype_name, op_signature
 
@@ -54,28 +53,11 @@ _LARGEST_FOLDED = 10 * 2**20 // 4
 _WORK_PER_NODE, _SPARE_WORK = 10, 300_000
 
 
-class Frame:
-    """One evaluation of a body."""
-
-    __slots__ = ("body", "outputs", "problems")
-
-    def __init__(self, body: Body) -> None:
-        self.body = body
-        self.outputs: dict[Node, Sequence[Value]] = {}
-        self.problems: list[Problem] = []
-
-    def value(self, node: Node, port: int) -> Value:
-        outputs = self.outputs[node]
-        if port < len(outputs):
-            return outputs[port]
-        return Value(recorded_shape(node, port)).made_by(node, ())
-
-
 class _Plan(NamedTuple):
     """How to evaluate all nodes of one op and set of attributes."""
 
     function: OpFunction | None
-    control: Callable[[Frame, Call], Sequence[Value]] | None
+    control: Evaluator | None
     needs: Needs
     gap: Gap | None
     # When the result is known, if that does not follow from the inputs.
@@ -92,37 +74,36 @@ class Interpreter:
         self.functions = FUNCTIONS | RETRACED_FUNCTIONS if retraced else FUNCTIONS
         self.implied_bounds = implied_bounds(self.graph) if retraced else {}
         self.slice_gradients = slice_gradients(self.graph) if retraced else {}
-        # The first evaluation of each body and each loop.
-        self.frames: dict[Body, Frame] = {}
-        self.loops: dict[Node, loops.Loop] = {}
-        # True once a branch's predicate has depended on an open dimension.
-        self.saw_size_guard = False
-        self._results_of_graph = set(results_of(self.graph))
+        compiled_alone = (body for body in self.graph.bodies.values() if body.must_compile)
+        self._results = {
+            *results_of(self.graph),
+            *(edge[0] for body in compiled_alone for edge in body.results if edge),
+        }
         self._plans: dict[int, _Plan] = {}
-        self._summaries: dict[Hashable, Frame] = {}
-        self._work_left = _SPARE_WORK + _WORK_PER_NODE * self.graph.node_count
-        self._spare_outputs = _WORK_PER_NODE * self._work_left
+        allowed_work = _SPARE_WORK + _WORK_PER_NODE * self.graph.node_count
+        self.bodies = Bodies(self, allowed_work)
+        self._spare_outputs = _WORK_PER_NODE * allowed_work
 
     def run(self) -> list[Problem]:
         top = self.graph.top
-        frame = self.frames[top] = Frame(top)
-        nodes = self._live(top)
+        frame = self.bodies.frames[top] = Frame(top)
+        nodes = self.live(top)
         if not self._check_static_graph(frame, nodes):
             for node in nodes:
                 if node not in frame.outputs:
-                    self._step(frame, node)
-        return _distinct(frame.problems)
+                    self.step(frame, node)
+        return distinct(frame.problems)
 
     def value(self, node: Node, port: int) -> Value:
         """As in the first call of the node's function."""
-        if node.body not in self.frames:
+        if node.body not in self.bodies.frames:
             # Evaluating a dead loop or call still shows what its body would be given.
             caller = next(caller for caller, bodies in self.graph.callees.items() if node.body in bodies.values())
             self.value(caller, 0)
-        frame = self.frames.get(node.body) or self._enter(node.body, self._unknown_arguments(node.body))
-        return self._demand(frame, (node, port))
+        frame = self.bodies.frames.get(node.body) or self.bodies.enter(node.body, unknown_arguments(node.body))
+        return self.demand(frame, (node, port))
 
-    def _live(self, body: Body) -> list[Node]:
+    def live(self, body: Body) -> list[Node]:
         compiled, host = self.placement.compiled, self.placement.host
         return [node for node in body.nodes if node in compiled or node in host]
 
@@ -148,7 +129,7 @@ class Interpreter:
                 self._is_trusted(frame, node, i) for i, _ in plan.needs
             ):
                 continue
-            self._demand(frame, (node, 0))
+            self.demand(frame, (node, 0))
             if any(any(map(is_bounded, value.shape or ())) for value in frame.outputs[node]):
                 return False
         return True
@@ -157,9 +138,9 @@ class Interpreter:
         if index >= len(node.inputs) or node.inputs[index].op not in _TRUSTED_OPS:
             return False
         # The others are constant by nature, or have constant inputs of their own that are checked.
-        return node.inputs[index].op != "InvertPermutation" or self._demand(frame, node.edge(index)).known <= FIXED
+        return node.inputs[index].op != "InvertPermutation" or self.demand(frame, node.edge(index)).known <= FIXED
 
-    def _demand(self, frame: Frame, edge: Edge) -> Value:
+    def demand(self, frame: Frame, edge: Edge) -> Value:
         outputs, pending = frame.outputs, [edge[0]]
         while pending:
             node = pending[-1]
@@ -169,19 +150,12 @@ class Interpreter:
                 continue
             pending.pop()
             if node not in outputs:
-                self._step(frame, node)
+                self.step(frame, node)
         return frame.value(*edge)
 
     def _plan(self, node: Node) -> _Plan:
         op, signature = node.op, op_signature(node.op)
-        control = None
-        if node in self.graph.callees:
-            control = self._loop if op in LOOP_OPS else self._branch if op in BRANCH_OPS else self._other_bodies
-            control = self._call if self.graph.is_call(node) else control
-        elif op in INPUT_OPS:
-            control = self._input
-        elif op in ("Merge", "RefMerge"):
-            control = self._merge
+        control = self._input if op in INPUT_OPS else self.bodies.evaluator(node)
         known = None
         if op in self.target.metadata_ops:
             known = FIXED
@@ -193,7 +167,7 @@ class Interpreter:
         self._plans[id(node.attrs)] = plan
         return plan
 
-    def _step(self, frame: Frame, node: Node) -> None:
+    def step(self, frame: Frame, node: Node) -> None:
         function, control, needs, gap, known = self._plans.get(id(node.attrs)) or self._plan(node)
         outputs = frame.outputs
         try:
@@ -202,7 +176,7 @@ class Interpreter:
             else:
                 inputs = [outputs[source][port] for source, port in zip(node.inputs, node.ports, strict=True)]
         except LookupError:
-            inputs = [self._demand(frame, edge) for edge in node.edges()]
+            inputs = [self.demand(frame, edge) for edge in node.edges()]
         if known is None:
             known = FOLDED
             for value in inputs:
@@ -211,7 +185,7 @@ class Interpreter:
         if self.implied_bounds and node.op in STACK_OPS and inputs:
             inputs[-1] = self._implied_bound(frame, node.inputs[-1], inputs[-1])
         if node in self.slice_gradients:
-            sizes = self._demand(frame, self.slice_gradients[node])
+            sizes = self.demand(frame, self.slice_gradients[node])
             function, needs, inputs = sized_by_second, (), [inputs[0], sizes]
         for index, need in needs:
             if index < len(inputs) and inputs[index].known > FOLDED:
@@ -235,7 +209,7 @@ class Interpreter:
             value.node, value.inputs = node, inputs
             outputs[node] = (value,)
         else:
-            outputs[node] = _stamped(node, inputs, result, known)
+            outputs[node] = stamped(node, inputs, result, known)
             self._spare_outputs -= len(outputs[node])
             if self._spare_outputs < 0:
                 raise MalformedGraph("its nodes declare far more outputs than a real graph of its size has")
@@ -243,7 +217,7 @@ class Interpreter:
             self._note_gap(frame, node, gap, known, inputs)
         if node in self.placement.host:
             crossing = [self.inputs.from_host(node, port, value) for port, value in enumerate(outputs[node])]
-            outputs[node] = _stamped(node, inputs, list(crossing), known)
+            outputs[node] = stamped(node, inputs, list(crossing), known)
 
     def _note_gap(self, frame: Frame, node: Node, gap: Gap, known: Known, inputs: list[Value]) -> None:
         """TensorFlow folds an op on constants before it looks for the op's kernel."""
@@ -254,7 +228,7 @@ class Interpreter:
             frame.problems.append(Problem(Kind.KERNEL_GAP, node, padded=padded or node))
 
     def _can_fold(self, node: Node, gap: Gap) -> bool:
-        if gap.lack is Lack.KNOWLEDGE or node in self._results_of_graph:
+        if gap.lack is Lack.KNOWLEDGE or node in self._results:
             return False
         holds_variant = any(dtype_name(dtype) == "variant" for dtype in output_dtypes(node))
         return not holds_variant and not self.kernels.on_host.gap(node)
@@ -264,135 +238,11 @@ class Interpreter:
         edge = self.implied_bounds.pop(maximum, None)
         if edge is None:
             return given
-        limit = self._demand(frame, edge)
+        limit = self.demand(frame, edge)
         self.implied_bounds[maximum] = edge
         if isinstance(limit.content, Array):
             return Value((), FIXED, (limit.content.size,)).made_by(maximum, ())
         return Value((), limit.known).made_by(maximum, (limit,))
 
     def _input(self, frame: Frame, call: Call) -> Sequence[Value]:
-        return _stamped(call.node, (), list(self.inputs.values(call.node)), PER_CALL)
-
-    def _unknown_arguments(self, body: Body) -> list[Value]:
-        return [Value(recorded_shape(argument, 0)).made_by(argument, ()) for argument in body.arguments]
-
-    def _enter(self, body: Body, arguments: Sequence[Value]) -> Frame:
-        frame = Frame(body)
-        self.frames.setdefault(body, frame)
-        for argument, value in zip(body.arguments, arguments, strict=True):
-            if value.shape is None and (shape := recorded_shape(argument, 0)) is not None:
-                value = Value(shape, value.known, content=value.content).made_by(argument, (value,))
-            frame.outputs[argument] = (value,)
-        return frame
-
-    def _run_body(self, caller: Call, body: Body, arguments: Sequence[Value]) -> Frame:
-        frame = self._enter(body, arguments)
-        self._work_left -= len(body.nodes)
-        if self._work_left < 0 and self.frames[body] is not frame:
-            caller.report(Kind.UNDECIDED, "is one of too many distinct calls to follow")
-            return self.frames[body]
-        outputs = frame.outputs
-        for node in self._live(body):
-            if node not in outputs:
-                self._step(frame, node)
-        frame.problems = _distinct(frame.problems)
-        return frame
-
-    def _results(self, caller: Node, frame: Frame) -> list[Value]:
-        """Those that nothing uses are left unknown, unless the caller itself is dead and is only asked about."""
-        live = caller in self.placement.compiled or caller in self.placement.host
-        return [
-            self._demand(frame, edge)
-            if edge and (not live or edge[0] in frame.outputs)
-            else Value(None).made_by(caller, ())
-            for edge in frame.body.results
-        ]
-
-    def _call(self, frame: Frame, call: Call) -> Sequence[Value]:
-        body = self.graph.callees[call.node]["f"]
-        arguments = call.inputs[: len(body.arguments)]
-        key = (body, *[argument.key() for argument in arguments])
-        summary = self._summaries.get(key)
-        if summary is None:
-            summary = self._summaries[key] = self._run_body(call, body, arguments)
-            results = self._results(call.node, summary)
-        else:
-            # The summary's values lead back to another caller's arguments.
-            results = [result.made_by(call.node, arguments) for result in self._results(call.node, summary)]
-        frame.problems += summary.problems
-        return results
-
-    def _branch(self, frame: Frame, call: Call) -> Sequence[Value]:
-        node, (selector, *arguments) = call.node, call.inputs
-        bodies = dict(enumerate(self.graph.callees[node].values()))
-        count = len(bodies)
-        taken = branches.taken_branch(node, selector, count)
-        guard = None
-        if taken is not None:
-            guard = Guard(node, basis_of(*selector.items or ()).symbols)
-            self.saw_size_guard |= bool(guard.symbols)
-            if "Case" in node.op:
-                bodies, taken = {taken: bodies[taken]}, 0
-        results = []
-        for index, (position, body) in enumerate(bodies.items()):
-            inner = self._run_body(call, body, [branches.as_seen_in(position, count, given) for given in arguments])
-            skipped = guard and index != taken
-            frame.problems += [replace(p, guard=p.guard or guard) if skipped else p for p in inner.problems]
-            results.append(self._results(call.node, inner))
-        by_result = enumerate(zip(*results, strict=True))
-        return [branches.join(call, index, options, selector, taken) for index, options in by_result]
-
-    def _merge(self, frame: Frame, call: Call) -> Sequence[Value]:
-        inputs = call.inputs
-        if len(inputs) < 2:
-            return inputs
-        return [branches.join(call, 0, inputs, None, None), Value(()).made_by(call.node, inputs)]
-
-    def _loop(self, frame: Frame, call: Call) -> Sequence[Value]:
-        callees = self.graph.callees[call.node]
-        body = callees["body"]
-        entering = [loops.entering_value(body, index, value) for index, value in enumerate(call.inputs)]
-        inner = self._run_body(call, body, entering)
-        leaving = self._results(call.node, inner)
-        predicate = inner.value(body.predicate, 0) if body.predicate in inner.outputs else None
-        frame.problems += inner.problems
-        if "cond" in callees:
-            # The compiler tests the condition with the arrays that the body has allocated.
-            arguments = [
-                new if isinstance(new.content, Array) else old for old, new in zip(entering, leaving, strict=True)
-            ]
-            condition = self._run_body(call, callees["cond"], arguments)
-            predicate = next(iter(self._results(call.node, condition)), None)
-            frame.problems += condition.problems
-        loop = loops.Loop(call.node, body, call.inputs, entering, leaving, predicate)
-        self.loops.setdefault(call.node, loop)
-        loops.check_variables(call, loop)
-        return [loops.final_value(loop, index) for index in range(len(entering))]
-
-    def _other_bodies(self, frame: Frame, call: Call) -> Sequence[Value]:
-        """An op that runs functions in some way of its own."""
-        for body in self.graph.callees[call.node].values():
-            if not self.placement.compiled.isdisjoint(body.nodes):
-                frame.problems += self._run_body(call, body, self._unknown_arguments(body)).problems
-        return _stamped(call.node, call.inputs, list(default_outputs(call.node, RUN_TIME)), RUN_TIME)
-
-
-def _stamped(node: Node, inputs: Sequence[Value], result: Result, known: Known) -> list[Value]:
-    """An op's outputs as values. Those that it only passes on keep their maker."""
-    values = []
-    for port, output in enumerate(result if isinstance(result, list) else [result]):
-        if not isinstance(output, Value):
-            output = Value(recorded_shape(node, port) if output is None else output, known)
-        elif output.shape is None and output.node and (shape := recorded_shape(node, port)) is not None:
-            output = Value(shape, output.known, content=output.content)
-        if output.node is None:
-            output.node, output.inputs = node, inputs
-        values.append(output)
-    return values
-
-
-def _distinct(problems: Iterable[Problem]) -> list[Problem]:
-    first: dict[Hashable, Problem] = {}
-    for problem in problems:
-        first.setdefault((problem.site, problem.certainty, problem.guard is None), problem)
-    return list(first.values())
+        return stamped(call.node, (), list(self.inputs.values(call.node)), PER_CALL)

@@ -65,7 +65,7 @@ def compiled_as(node: Node, target: Target) -> str:
 
 def needs_no_kernel(node: Node, graph: Graph) -> bool:
     if node.op == ARGUMENT:
-        return node.body is not graph.top
+        return node.body is not graph.top and not node.body.must_compile
     return node.op in STRUCTURAL_OPS or node.op in CALL_OPS or node.op in graph.bodies
 
 

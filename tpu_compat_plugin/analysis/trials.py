@@ -14,7 +14,7 @@ def run_trials(make_interpreter: Callable[[int], Interpreter]) -> tuple[Interpre
     """Returns the interpreter of the small trial, and problems that hold always or at some sizes."""
     first = make_interpreter(TRIAL_SIZES[0])
     trials = [first.run()]
-    if first.saw_size_guard or any(problem.certainty is Certainty.AT_THIS_SIZE for problem in trials[0]):
+    if first.bodies.saw_size_guard or any(problem.certainty is Certainty.AT_THIS_SIZE for problem in trials[0]):
         trials.append(make_interpreter(TRIAL_SIZES[1]).run())
     settled: dict[object, Problem] = {}
     for problem in _settle(trials):

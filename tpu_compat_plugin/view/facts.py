@@ -9,7 +9,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 from tpu_compat_plugin.analysis.status import OpStatus
-from tpu_compat_plugin.graph.model import LOOP_OPS, Body, Node
+from tpu_compat_plugin.graph.model import LOOP_OPS, Body, Edge, Node
 from tpu_compat_plugin.report.build import CheckedGraph
 from tpu_compat_plugin.rules.finding import LoopVariable
 from tpu_compat_plugin.view.ids import Json
@@ -30,6 +30,7 @@ class Facts:
         self._analysis = checked.analysis
         self._analysis_lock = threading.Lock()
         self._statuses: dict[Node, OpStatus] = {}
+        self._tensors: dict[Edge, Json] = {}
         self._loop_variables: dict[Node, Sequence[LoopVariable]] = {}
         self._results: dict[Body, frozenset[Node]] = {}
         self._consumers: dict[Body, dict[Node, list[Node]]] = {}
@@ -42,9 +43,11 @@ class Facts:
         return status
 
     def tensor(self, node: Node, port: int) -> Json:
-        with self._analysis_lock:
-            description = self._analysis.describe(node, port)
-        return {"text": description.text, "dynamic": description.dynamic}
+        tensor = self._tensors.get((node, port))
+        if tensor is None:
+            with self._analysis_lock:
+                tensor = self._tensors[node, port] = vars(self._analysis.describe(node, port))
+        return tensor
 
     def is_loop(self, node: Node) -> bool:
         return node.op in LOOP_OPS and "body" in self.graph.callees.get(node, ())

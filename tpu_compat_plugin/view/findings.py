@@ -45,7 +45,7 @@ def indexed_rows(report: GraphReport, findings: Iterable[Finding]) -> list[Json]
 def finding_details(finding: Finding) -> Json:
     path = finding.path
     shown = replace(finding, occurrences=(), layer=None, chain=finding.chain[: len(path) + _MOST_CONSEQUENCES])
-    details = asdict(shown) | finding_row(finding) | {"consequences": len(finding.chain) - len(path)}
+    details: Json = asdict(shown) | finding_row(finding) | {"consequences": len(finding.chain) - len(path)}
     details["layer"] = finding.layer and {"path": finding.layer.path, "class_name": finding.layer.class_name}
     for step in details["chain"]:
         step["name"], step["node"] = step["node"], place_id(step["node"], step["function"])

@@ -97,9 +97,11 @@ def roll(call: Call, x: Value, shift: Value, axes: Value) -> Result:
     return tuple([as_static(size) if axis in rolled else size for axis, size in enumerate(x.dims)])
 
 
-@defines("Bitcast")
+@defines("Bitcast", watched=True)
 def bitcast(call: Call, x: Value) -> Result:
     old, new = (_width(dtype_name(call.attrs[name])) for name in ("T", "type"))
+    if old < new:
+        call.same_size(x.dims[-1], new // old)
     return x.shape if old == new else (*x.dims, old // new) if old > new else x.dims[:-1]
 
 

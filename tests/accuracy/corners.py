@@ -61,6 +61,10 @@ def either(x, flag):
     return tf.cond(flag > 0, lambda: tf.reduce_sum(tf.tanh(x[:3]) ** 2), lambda: tf.reduce_sum(tf.exp(x[:, :2]) ** 2))
 
 
+def maybe_transposed(x):
+    return tf.cond(tf.reduce_sum(x) > 0, lambda: x, lambda: tf.transpose(x))
+
+
 def labels_loss(x, labels):
     lengths = tf.reduce_sum(tf.cast(labels != 0, tf.int32), 1)
     frames = tf.fill(tf.shape(x)[:1], 8)
@@ -95,3 +99,6 @@ add("accepted_branch_gradient", gradient(either), floats(6, 4), ints())
 add("accepted_one_dynamic_row_of_the_same_rank", lambda x: kept(x)[:1] * x, floats(6, 4))
 add("refused_one_dynamic_row_of_a_lower_rank", lambda x: kept(x)[:1] * x[None], floats(6, 4))
 add("refused_softmax_of_one_dynamic_row", lambda x: tf.nn.softmax(kept(x)[:1]), floats(6, 4))
+add("accepted_transposing_branch", maybe_transposed, floats(6, 4))
+add("accepted_transposing_branch_until_padded", maybe_transposed, floats(None, 4))
+add("refused_crossing_bounds", lambda x: maybe_transposed(kept(x)), floats(6, 4))

@@ -1,7 +1,7 @@
 import pytest
 import tensorflow as tf
 
-from tests.analysis.tracing import check, floats, gradient, ints, loud
+from tests.analysis.tracing import check, check_tf1, floats, gradient, ints, loud, tf1_graph, v1
 
 UNBOUNDED = [("loop-unbounded", "error")]
 
@@ -50,3 +50,17 @@ def test_a_while_loop_gets_no_bound_from_retracing():
         return tf.while_loop(lambda i, _: i < 3, lambda i, v: (i + 1, v * v), [0, x])[1]
 
     assert loud(check(gradient(body), floats(4), jit=False)) == UNBOUNDED
+
+
+def test_a_tf1_gradient_is_not_blamed_for_the_shapes_that_it_keeps_on_stacks():
+    with tf1_graph() as graph:
+        x, kernel = v1.placeholder(tf.float32, [None, 4]), tf.eye(4)
+
+        def body(v):
+            return [tf.cond(v[0, 0] > 0, lambda: tf.tanh(v @ kernel + v), lambda: v) * v]
+
+        y = tf.while_loop(lambda v: v[0, 0] < 9, body, [x], maximum_iterations=3)
+        v1.gradients(tf.reduce_sum(y), x)
+    checked = check_tf1(graph, padded=False)
+    assert "StackPopV2" in checked.graph.ops
+    assert loud(checked) == []

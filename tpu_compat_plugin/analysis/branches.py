@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from operator import gt
 
 from tpu_compat_plugin.analysis.ops import Call
 from tpu_compat_plugin.analysis.ops.call import dynamic_like
 from tpu_compat_plugin.analysis.ops.scalars import without_bound
 from tpu_compat_plugin.analysis.problems import Kind
-from tpu_compat_plugin.analysis.sizes import basis_of, bounded, guess, is_bounded, is_guess
+from tpu_compat_plugin.analysis.sizes import basis_of, bounded, first_dynamic, guess, is_bounded, is_dynamic, is_guess
 from tpu_compat_plugin.analysis.values import (
     BOUNDED,
     FIXED,
@@ -116,3 +117,22 @@ def _join_arrays(call: Call, index: int, options: Sequence[Value]) -> Array:
         element=_join_shapes(call, index, allocated, [array.element for array in arrays]),
         written=any(array.written for array in arrays),
     )
+
+
+def check_bounds(call: Call, then_results: Sequence[Value], else_results: Sequence[Value]) -> None:
+    """An `If` needs the dynamic results of one of its branches to fit within the other's."""
+    first, second = _outgrowing(then_results, else_results), _outgrowing(else_results, then_results)
+    if first and second:
+        sizes = [first_dynamic(value.dims) for value in (first, second)]
+        # It only happens once both are dynamic.
+        size, value = (sizes[1], second) if is_bounded(sizes[0]) else (sizes[0], first)
+        call.refuse_dynamic(size, value, "gets dynamic results from both branches, and neither fits within the other")
+
+
+def _outgrowing(results: Sequence[Value], others: Sequence[Value]) -> Value | None:
+    for result, other in zip(results, others, strict=True):
+        shape, room = result.shape or (), other.shape or ()
+        comparable = len(shape) == len(room) and any(map(is_dynamic, shape)) and not basis_of(*shape, *room).guessed
+        if comparable and any(map(gt, shape, room)):
+            return result
+    return None

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from tpu_compat_plugin.analysis.ops import FUNCTIONS, Call
+from tpu_compat_plugin.analysis.ops.arrays import last_pushed
 from tpu_compat_plugin.analysis.ops.call import OpFunction, Result
 from tpu_compat_plugin.analysis.values import Value
 from tpu_compat_plugin.graph.model import LOOP_OPS, Body, Edge, Graph, Node
@@ -44,7 +45,12 @@ def _pop_moved(call: Call, holder: Value, element: Value) -> Result:
     return FUNCTIONS["TensorListPopBack"](call, holder, element)
 
 
-RETRACED_FUNCTIONS: dict[str, OpFunction] = {"TensorListPopBack": _pop_moved}
+def _tf1_pop_moved(call: Call, handle: Value) -> Result:
+    pushed = last_pushed(handle)
+    return pushed if pushed.node and pushed.node.op in _MOVED_OPS else FUNCTIONS["StackPopV2"](call, handle)
+
+
+RETRACED_FUNCTIONS: dict[str, OpFunction] = {"TensorListPopBack": _pop_moved, "StackPopV2": _tf1_pop_moved}
 
 
 def implied_bounds(graph: Graph) -> dict[Node, Edge]:
@@ -78,10 +84,15 @@ def _tf1_maximum(body: Body, loops: dict[Body, Node]) -> Edge | None:
 
 
 def _outside(edge: Edge, loops: dict[Body, Node]) -> Edge:
-    """What an `Enter` brings into a loop."""
-    while edge[0].op == "Enter" and edge[0].body in loops:
-        edge = loops[edge[0].body].edge(edge[0].body.arguments.index(edge[0]))
-    return edge
+    """What an `Enter` brings into a loop, and a `Switch` into a branch."""
+    while True:
+        node = edge[0]
+        if node.op == "Enter" and node.body in loops:
+            edge = loops[node.body].edge(node.body.arguments.index(node))
+        elif node.op == "Switch" and node.inputs:
+            edge = node.edge(0)
+        else:
+            return edge
 
 
 def _for_loop_bounds(graph: Graph) -> dict[Node, Edge]:

@@ -58,6 +58,8 @@ class Array(NamedTuple):
     shaped_by: Node | None = None
     # What was last pushed, for a loop's gradient.
     pushed: Value | None = None
+    # The same for a TF1 stack, whose state follows no edge, so all its holders share this list.
+    pushes: list[Value] | None = None
 
 
 class Variable(NamedTuple):

@@ -30,7 +30,7 @@ def refusal_text(problem: Problem) -> str:
     if problem.kind is Kind.NOT_CONSTANT:
         return f"needs the exact value of its {input_name(problem.node, problem.index)} at compile time"
     if problem.kind is Kind.KERNEL_GAP:
-        return "has no kernel, and is only computed beforehand while its input is constant"
+        return "has no kernel, and can no longer be computed beforehand from constants"
     return problem.detail
 
 

@@ -54,7 +54,26 @@ def tf1_array(call: Call, size: Value) -> Result:
 
 @defines("StackV2", watched=True)
 def tf1_stack(call: Call, size: Value) -> Result:
-    return _holding(_new_array(call, size, None))
+    return _holding(_new_array(call, size, None)._replace(pushes=[]))
+
+
+@defines("StackPushV2")
+def tf1_push(call: Call, handle: Value, item: Value) -> Result:
+    if handle.array.pushes is not None:
+        handle.array.pushes.append(item)
+    return item
+
+
+def last_pushed(handle: Value) -> Value:
+    if not handle.array.pushes:
+        raise Undetermined
+    return handle.array.pushes[-1]
+
+
+@defines("StackPopV2")
+def tf1_pop(call: Call, handle: Value) -> Result:
+    pushed = last_pushed(handle)
+    return Value(pushed.shape, content=pushed.content)
 
 
 @defines("TensorListFromTensor")

@@ -45,10 +45,10 @@ ABBREVIATIONS = {
 }
 # How often a size argument is not a plain number, the input is filtered first, and a gradient is taken.
 SIZE_RISK = 0.8
-FILTERED_SHARE = 0.45
-GRADIENT_SHARE = 0.55
+FILTERED_SHARE = 0.5
+GRADIENT_SHARE = 0.65
 # How often the call is made in each step of a loop.
-LOOP_SHARE = 0.3
+LOOP_SHARE = 0.4
 
 
 def library_programs(seed: int, count: int) -> dict[str, str]:

@@ -71,7 +71,23 @@ def enormous_constant():
     return graph
 
 
+def one_branch():
+    graph = calling({"f0": []})
+    node = graph.node[-2]
+    node.op = "If"
+    node.input.append("x")
+    return graph
+
+
+def unused_negative_count():
+    graph = model()
+    add(graph.node, "unused", "AddN", "x").attr["N"].i = -1
+    return graph
+
+
 REFUSED = {
+    "one_branch": (one_branch(), "two branches"),
+    "negative_count": (unused_negative_count(), "bad attribute 'N'"),
     "dangling": (rewired("nowhere"), "nowhere"),
     "duplicate": (model(("twin", "Tanh"), ("twin", "Relu")), "twin"),
     "cycle": (rewired("Identity"), "depends on itself"),

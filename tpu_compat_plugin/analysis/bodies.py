@@ -114,7 +114,7 @@ class Bodies:
             skipped = guard and index != taken
             frame.problems += [replace(p, guard=p.guard or guard) if skipped else p for p in inner.problems]
             results.append(self._results(call.node, inner))
-        if "If" in node.op and count == 2:
+        if "If" in node.op:
             branches.check_bounds(call, *results)
         by_result = enumerate(zip(*results, strict=True))
         return [branches.join(call, index, options, selector, taken) for index, options in by_result]

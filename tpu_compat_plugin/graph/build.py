@@ -14,7 +14,7 @@ from tpu_compat_plugin.graph.logged import LoggedGraph
 from tpu_compat_plugin.graph.malformed import MalformedGraph
 from tpu_compat_plugin.graph.model import ARGUMENT, Body, Edge, Graph, Node
 from tpu_compat_plugin.graph.ordering import sort_nodes
-from tpu_compat_plugin.graph.ports import first_port, output_dtypes
+from tpu_compat_plugin.graph.ports import first_port, input_names, output_dtypes
 from tpu_compat_plugin.graph.wire import WireGraph
 from tpu_compat_plugin.graph.wiring import check_wiring
 from tpu_compat_plugin.limits import MAX_NODES, MAX_OUTPUTS
@@ -115,7 +115,8 @@ class _Builder:
         for node in body.nodes:
             callees = roles.get(id(node.attrs))
             if callees is None:
-                # Raises for a node that declares more outputs than the limit.
+                # These raise for a node that declares an impossible number of tensors.
+                input_names(node)
                 output_dtypes(node)
                 callees = roles[id(node.attrs)] = self._find_callees(node)
             if callees:

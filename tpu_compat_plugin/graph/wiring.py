@@ -44,6 +44,8 @@ def _check_callees(node: Node, callees: dict[str, Body]) -> None:
             raise MalformedGraph(
                 f"node {node.name!r} passes {given} arguments to {body.id!r}, which takes {len(body.arguments)}"
             )
+    if node.op in BRANCH_OPS and "If" in node.op and len(callees) != 2:
+        raise MalformedGraph(f"node {node.name!r} does not have two branches")
     counts = {len(body.results) for body in callees.values()}
     if node.op in LOOP_OPS:
         fits = "body" in callees and len(callees["body"].results) == given

@@ -148,7 +148,7 @@ class Value:
 
     def key(self) -> Hashable:
         """Equal for two values that every op treats alike."""
-        content: Hashable = self.content
+        content: Any = self.content
         if isinstance(content, Array):
             pushed = content.pushed and content.pushed.key()
             content = (

@@ -102,3 +102,25 @@ add("refused_softmax_of_one_dynamic_row", lambda x: tf.nn.softmax(kept(x)[:1]), 
 add("accepted_transposing_branch", maybe_transposed, floats(6, 4))
 add("accepted_transposing_branch_until_padded", maybe_transposed, floats(None, 4))
 add("refused_crossing_bounds", lambda x: maybe_transposed(kept(x)), floats(6, 4))
+add(
+    "accepted_explicit_padding_with_a_dynamic_batch",
+    lambda x: tf.nn.conv2d(kept(x)[:, None, :, None], tf.ones([1, 2, 1, 1]), 1, [[0, 0], [1, 1], [1, 1], [0, 0]]),
+    floats(6, 4),
+)
+add(
+    "accepted_slice_that_forgets_a_bound",
+    lambda x, i: tf.split(tf.slice(kept(x), [0, i], [-1, 2]), 2),
+    floats(6, 4),
+    ints(),
+)
+add(
+    "accepted_scattered_shape_until_padded",
+    lambda x: tf.reshape(x, tf.tensor_scatter_nd_update(tf.shape(x), [[0]], [-1])),
+    floats(None, 4),
+)
+add(
+    "refused_split_of_a_slice_gradient",
+    lambda x, n: tf.split(gradient(lambda v: tf.slice(v, [0, 0], [n, 4]))(x), 2),
+    floats(6, 4),
+    ints(),
+)

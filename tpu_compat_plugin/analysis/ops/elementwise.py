@@ -66,7 +66,7 @@ def switch(call: Call, x: Value, predicate: Value) -> Result:
     MatrixSetDiagV2 MatrixSetDiagV3 MatrixSquareRoot FFT FFT2D FFT3D IFFT IFFT2D IFFT3D
     FakeQuantWithMinMaxArgs FakeQuantWithMinMaxArgsGradient FakeQuantWithMinMaxVars Dequantize
     FakeQuantWithMinMaxVarsPerChannel QuantizeAndDequantizeV2 QuantizeAndDequantizeV3 QuantizeAndDequantizeV4
-    TensorStridedSliceUpdate XlaDynamicUpdateSlice CrossReplicaSum CollectiveReduceV2 CollectivePermute
+    TensorStridedSliceUpdate CrossReplicaSum CollectiveReduceV2 CollectivePermute
     XlaAllReduce XlaSort XlaReducePrecision DataFormatDimMap DataFormatVecPermute MaxPoolGrad MaxPoolGradV2
     MaxPool3DGrad Assign AssignAdd AssignSub
 """)

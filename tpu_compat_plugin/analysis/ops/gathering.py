@@ -45,7 +45,7 @@ def scatter_into(call: Call, x: Value, indices: Value, updates: Value) -> Result
     items = list(x.elements())
     for position, item in zip(indices.integers(), updates.elements(), strict=True):
         items[position] = item
-    return call.with_items(x.dims, [without_bound(item, *items) for item in items])
+    return call.with_items(x.dims, [without_bound(item, *x.elements(), *updates.elements()) for item in items])
 
 
 @defines("ScatterNd")

@@ -64,7 +64,7 @@ def factor(call: Call, x: Value) -> Result:
     if call.node.op == "Qr":
         return [left, (*batch, rows if full else least, columns)]
     if not call.attrs["compute_uv"]:
-        return [(*batch, least), (), ()]
+        return [(*batch, least), (0,), (0,)]
     return [(*batch, least), left, (*batch, columns, columns if full else least)]
 
 

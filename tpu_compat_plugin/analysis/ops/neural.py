@@ -48,7 +48,8 @@ def _windowed(
 def convolve(call: Call, x: Value, kernel: Value) -> Result:
     *window, inner, outer = kernel.dims
     if call.attrs["padding"] == "EXPLICIT":
-        call.refuse_dynamic(first_dynamic(x.dims), x, "has explicit padding and an input with a dynamic size")
+        size = first_dynamic(_spatial(call, x.dims))
+        call.refuse_dynamic(size, x, "has explicit padding along an axis whose size is dynamic")
     channels = inner * outer if call.node.op == "DepthwiseConv2dNative" else outer
     return _windowed(call, x, window, call.attrs["strides"], channels, call.attrs["dilations"])
 

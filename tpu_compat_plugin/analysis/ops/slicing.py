@@ -46,7 +46,9 @@ def plain_slice(call: Call, x: Value, begin: Value, size: Value) -> Result:
             length = full - first
         fits = first >= 0 and 0 <= length <= full - first
         call.require(fits, lambda: f"reaches outside a tensor of shape {shape_text(x.dims)}", full, first, length)
-        if any(map(_is_late, starts)) and length != full:
+        if any(map(_is_late, starts)) and -1 in lengths:
+            shape.append(as_static(length))
+        elif any(map(_is_late, starts)) and length != full:
             shape.append(length if length in lengths else as_static(length))
         else:
             shape.append(dynamic_like(length, full) if is_dynamic(full) else length)
@@ -59,6 +61,13 @@ def plain_slice(call: Call, x: Value, begin: Value, size: Value) -> Result:
 @defines("XlaDynamicSlice")
 def dynamic_slice(call: Call, x: Value, begin: Value, size: Value) -> Result:
     return size.sizes()
+
+
+@defines("XlaDynamicUpdateSlice")
+def update_slice(call: Call, x: Value, update: Value, begin: Value) -> Result:
+    """An axis that a dynamic update may fill becomes dynamic too."""
+    pairs = zip(x.dims, update.shape or x.dims, strict=True)
+    return tuple([dynamic_like(size, part) if part == size and is_dynamic(part) else size for size, part in pairs])
 
 
 @defines("StridedSlice")

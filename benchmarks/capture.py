@@ -1,6 +1,6 @@
 """Times a capture, without its analysis, against a plain trace of the same training step.
 
-Usage: python benchmarks/capture.py [--rounds N]
+Usage: python -m benchmarks.capture [--rounds N]
 """
 
 from __future__ import annotations
@@ -48,8 +48,8 @@ def cpu_seconds(work: Callable[[], object]) -> float:
     return time.process_time() - start
 
 
-def compare(model: Any, rounds: int) -> tuple[float, float]:
-    """Medians of a plain trace and of a capture, taken in turn."""
+def compare(model: Any, rounds: int) -> tuple[float, float, float]:
+    """Medians of a plain trace, of a capture, and of the ratio within a round, which a drifting machine skews least."""
     model.compile("adam", "mse")
     data = tf.zeros([BATCH, *model.input_shape[1:]]), tf.zeros([BATCH, 10])
 
@@ -65,8 +65,13 @@ def compare(model: Any, rounds: int) -> tuple[float, float]:
         def capture() -> None:
             write_record(logdir, trace_step(step_of(model, data, {}), in_xla=True))
 
-        times = [(cpu_seconds(trace), cpu_seconds(capture)) for _ in range(rounds)]
-    return statistics.median(pair[0] for pair in times), statistics.median(pair[1] for pair in times)
+        times = []
+        for number in range(rounds):
+            # Each goes first in every other round.
+            seconds = {work: cpu_seconds(work) for work in ((trace, capture), (capture, trace))[number % 2]}
+            times.append((seconds[trace], seconds[capture], seconds[capture] / seconds[trace]))
+    plain, captured, ratio = map(statistics.median, zip(*times, strict=True))
+    return plain, captured, ratio
 
 
 def main() -> None:
@@ -75,8 +80,8 @@ def main() -> None:
     rounds = parser.parse_args().rounds
     print(f"{'training step':<14}{'trace (s)':>10}{'capture (s)':>13}{'ratio':>7}")
     for build in (small_cnn, stacked_lstm, resnet50):
-        plain, captured = compare(build(), rounds)
-        print(f"{build.__name__:<14}{plain:>10.2f}{captured:>13.2f}{captured / plain:>7.2f}", flush=True)
+        plain, captured, ratio = compare(build(), rounds)
+        print(f"{build.__name__:<14}{plain:>10.2f}{captured:>13.2f}{ratio:>7.2f}", flush=True)
 
 
 if __name__ == "__main__":

@@ -94,12 +94,13 @@ class Watcher:
         fresh = []
         owners, open_frames = self._owners, self._open_frames
         while frame is not None:
-            filename = frame.f_code.co_filename
-            if filename not in owners:
-                owners[filename] = _owner_if_notable(frame)
-            if owners[filename] is not None:
+            try:
+                owner = owners[frame.f_code.co_filename]
+            except KeyError:
+                owner = owners[frame.f_code.co_filename] = _owner_if_notable(frame)
+            if owner is not None:
                 fresh.append(frame)
-                if frame in open_frames or owners[filename] is Owner.USER:
+                if frame in open_frames or owner is Owner.USER:
                     break
             frame = frame.f_back
         # Frames within this one have returned since, and must not be kept alive.

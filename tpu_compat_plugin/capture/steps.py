@@ -128,6 +128,9 @@ def _training_step(model: Any, parts: int, autograph: bool) -> Callable[..., Any
     @tf.autograph.experimental.do_not_convert  # type: ignore[untyped-decorator]
     def train_step(x: Any, y: Any = None, sample_weight: Any = None) -> Any:
         data = x if parts == 1 else (x, y, sample_weight)[:parts]
+        # Entering the default strategy changes nothing, and makes every op slower to trace.
+        if strategy is tf.distribute.get_strategy() and not tf.distribute.has_strategy():
+            return run(data)
         with strategy.scope():
             return strategy.experimental_local_results(strategy.run(run, args=(data,)))
 

@@ -2,15 +2,9 @@
 
 import tensorflow as tf
 
+from tests.accuracy.corpus import floats, ints
+
 CASES = {}
-
-
-def floats(*shape):
-    return tf.TensorSpec(shape, tf.float32)
-
-
-def ints(*shape):
-    return tf.TensorSpec(shape, tf.int32)
 
 
 def add(name, body, *signature):

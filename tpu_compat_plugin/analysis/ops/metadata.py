@@ -5,7 +5,7 @@ from __future__ import annotations
 from itertools import accumulate
 from math import prod
 
-from tpu_compat_plugin.analysis.ops.call import Call, Output, Result, axis_of, defines, replaced
+from tpu_compat_plugin.analysis.ops.call import Call, Result, axis_of, defines, replaced
 from tpu_compat_plugin.analysis.ops.elementwise import broadcast
 from tpu_compat_plugin.analysis.sizes import as_static, basis_of, guess, is_bounded, is_guess, rebased
 from tpu_compat_plugin.analysis.values import FIXED, FOLDED, Dims, Shape, Undetermined, Value, known_of
@@ -46,18 +46,21 @@ def broadcast_shapes(call: Call, left: Value, right: Value) -> Result:
 def broadcast_axes(call: Call, left: Value, right: Value) -> Result:
     """The axes that each operand was broadcast along. The compiler finds them from upper bounds."""
     known = FOLDED if max(left.known, right.known) == FOLDED else FIXED
-    unknown: list[Output] = [Value((guess(call.node, port),), known) for port in (0, 1)]
+
+    def unknown() -> Result:
+        return [Value((guess(call.node, port),), known) for port in (0, 1)]
+
     try:
         shapes = [left.sizes(), right.sizes()]
     except Undetermined:
-        return unknown
+        return unknown()
     rank = max(map(len, shapes))
     first, second = ((1,) * (rank - len(shape)) + shape for shape in shapes)
     axes: list[list[int]] = [[], []]
     if shapes[0] != shapes[1]:
         axes = [[axis for axis, size in enumerate(shape) if size == 1] for shape in (first, second)]
     if any(is_guess(a) and b != 1 and a is not b for a, b in zip(first + second, second + first, strict=True)):
-        return unknown
+        return unknown()
     for a, b in zip(first, second, strict=True):
         if a != 1 and b != 1:
             call.same_size(a, b)

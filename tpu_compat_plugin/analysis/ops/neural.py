@@ -10,16 +10,16 @@ from tpu_compat_plugin.analysis.sizes import as_static, ceil_div, first_dynamic,
 from tpu_compat_plugin.analysis.values import Dims, Value, shape_text
 
 
-def _channels_first(call: Call) -> bool:
+def channels_first(call: Call) -> bool:
     return str(call.attrs.get("data_format", "")).startswith(("NC", "CHANNELS_FIRST"))
 
 
 def _spatial(call: Call, per_axis: Sequence[int]) -> Sequence[int]:
-    return per_axis[2:] if _channels_first(call) else per_axis[1:-1]
+    return per_axis[2:] if channels_first(call) else per_axis[1:-1]
 
 
 def _channels(call: Call, x: Value) -> int:
-    return x.dims[1 if _channels_first(call) else -1]
+    return x.dims[1 if channels_first(call) else -1]
 
 
 def _windowed(
@@ -41,7 +41,7 @@ def _windowed(
         fits = span - 1 + stride > -stride or "Pool" in call.node.op
         call.require(fits, lambda: f"has a window larger than its input, {shape_text(x.dims)}", size)
         sizes.append(larger(ceil_div(span, stride), 0))
-    return (x.dims[0], channels, *sizes) if _channels_first(call) else (x.dims[0], *sizes, channels)
+    return (x.dims[0], channels, *sizes) if channels_first(call) else (x.dims[0], *sizes, channels)
 
 
 @defines("Conv2D Conv3D Conv DepthwiseConv2dNative")
@@ -57,7 +57,7 @@ def convolve(call: Call, x: Value, kernel: Value) -> Result:
 @defines("MaxPool AvgPool MaxPool3D AvgPool3D MaxPoolV2")
 def pool(call: Call, x: Value, *given: Value) -> Result:
     window, strides = [value.integers() for value in given] or (call.attrs["ksize"], call.attrs["strides"])
-    channels = ceil_div(_channels(call, x), strides[1 if _channels_first(call) else -1])
+    channels = ceil_div(_channels(call, x), strides[1 if channels_first(call) else -1])
     return _windowed(call, x, _spatial(call, window), strides, channels)
 
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from tpu_compat_plugin.analysis.ops.call import Call
+from tpu_compat_plugin.analysis.ops.neural import channels_first
 from tpu_compat_plugin.analysis.sizes import first_dynamic
 
 _CHANNELS = "makes a dynamic number of channels"
@@ -25,7 +26,7 @@ STATIC_AXES: dict[str, tuple[int, slice, str]] = {
 
 def check_static_axes(call: Call) -> None:
     index, axes, detail = STATIC_AXES[call.node.op]
-    if "BackpropFilter" in call.node.op and str(call.attrs.get("data_format")).startswith("NC"):
+    if "BackpropFilter" in call.node.op and channels_first(call):
         axes = slice(1, 2)
     for value in call.inputs[index : index + 1]:
         call.refuse_dynamic(first_dynamic((value.shape or ())[axes]), value, detail)

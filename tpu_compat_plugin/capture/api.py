@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+from collections import Counter
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, replace
@@ -83,7 +84,7 @@ def capture(
         except Exception as error:
             recording.fail(error)
     # The block may have made a graph of its own.
-    built = {graph: len(ops) for graph, ops in recording.watcher.sites.items() if not graph.building_function}
+    built = Counter(op.graph for op in recording.watcher.sites if not op.graph.building_function)
     graph = max(built, key=built.__getitem__, default=default)
     try:
         result.report = _report(_log(recording.finish("default_graph", Export(graph)), logdir, tag), tables)

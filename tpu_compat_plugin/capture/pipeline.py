@@ -12,7 +12,8 @@ import tensorflow as tf
 from tensorflow.python.framework import op_def_registry
 
 from tpu_compat_plugin.analysis.datasets import PIPELINE_SCOPE
-from tpu_compat_plugin.capture.export import Export, elide
+from tpu_compat_plugin.capture.export import Export
+from tpu_compat_plugin.capture.privacy import elide
 
 # Where a class's name does not give its op.
 _OPS = {"ParallelMapDataset": "MapDataset", "BatchDataset": "BatchDatasetV2"}

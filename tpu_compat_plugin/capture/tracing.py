@@ -50,7 +50,7 @@ class Recording:
             yield
 
     def fail(self, error: Exception) -> None:
-        self.error, self.last_op = error, self.watcher.last_op
+        self.error, self.last_op = error, next(reversed(self.watcher.sites), None)
 
     def finish(self, tag: str, export: Export, user_files: Iterable[str] = (), **facts: Any) -> Captured:
         export.finish()
@@ -69,18 +69,17 @@ class Recording:
 
 
 @contextmanager
-def _collection_paused() -> Iterator[None]:
-    """Nearly all that tracing allocates lives as long as the graph, so a collection would find little."""
-    was_enabled = gc.isenabled()
-    gc.disable()
+def _full_collections_postponed() -> Iterator[None]:
+    """A growing graph sets them off. Each scans all of TensorFlow and Keras, and frees next to nothing."""
+    thresholds = gc.get_threshold()
+    gc.set_threshold(*thresholds[:2], 2**30)
     try:
         yield
     finally:
-        if was_enabled:
-            gc.enable()
+        gc.set_threshold(*thresholds)
 
 
-@_collection_paused()
+@_full_collections_postponed()
 def trace_step(step: Step, in_xla: bool) -> Captured:
     recording = Recording(carry_on=True)
     body = _Body(step, in_xla)

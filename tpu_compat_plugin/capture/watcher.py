@@ -41,47 +41,51 @@ class _Stack(NamedTuple):
     forward: Any = None
 
 
+_NO_CALLERS = _Stack()
+_NO_PREVIOUS = (None, 0, Site(None, None))
+
+
 class Watcher:
     def __init__(self) -> None:
         self.lines = Lines()
-        # By graph, then by op name; both in order of first use.
-        self.sites: dict[Any, dict[str, Site]] = {}
-        self.last_op: Any = None
+        # By op, in order of creation.
+        self.sites: dict[Any, Site] = {}
         self._blamed: dict[tuple[object, ...], tuple[SourceLine | None, SourceLine | None]] = {}
         # A tape keeps an op's attribute tuple and forgets the op. Holding the tuple keeps its id unique.
         self._taped: dict[int, tuple[object, Any]] = {}
         # The notable frames behind the previous op, outermost first, each with what its callers say.
         self._open_frames: dict[FrameType | None, _Stack] = {}
+        # The innermost of those frames, the instruction that it was running, and the site that this gave.
+        self._previous: tuple[FrameType | None, int, Site] = _NO_PREVIOUS
         self._lock = threading.Lock()
         self._owners: dict[str, Owner | None] = {}
 
     @contextmanager
     def watching(self) -> Iterator[None]:
         with (
-            wrapped(ops.Graph, "_create_op_internal", self._create_op),
+            wrapped(ops.Graph, "_create_op_helper", self._finish_op),
             wrapped(execute, "record_gradient", self._record_gradient),
         ):
             try:
                 yield
             finally:
                 self._open_frames.clear()
+                self._previous = _NO_PREVIOUS
 
     def site_of(self, op: Any) -> Site:
         """An op that was made before the capture began has only its lines."""
-        return self.sites.get(op.graph, {}).get(op.name) or Site(*self._blame(op))
+        return self.sites.get(op) or Site(*self._blame(op))
 
     def _blame(self, op: Any) -> tuple[SourceLine | None, SourceLine | None]:
         # TensorFlow's own stack, unlike Python's, maps AutoGraph's lines back to the source.
         stack = op.traceback or ()
         return self.lines.blame((frame.filename, frame.lineno) for frame in reversed(stack))
 
-    def _create_op(self, create: Callable[..., Any], graph: Any, *args: Any, **kwargs: Any) -> Any:
-        op = create(graph, *args, **kwargs)
+    def _finish_op(self, finish: Callable[..., None], graph: Any, op: Any, compute_device: bool = True) -> None:
+        finish(graph, op, compute_device)
         # Replicas are traced in threads, and other threads may be building graphs of their own.
         with self._lock:
-            self.last_op = op
-            self.sites.setdefault(graph, {})[op.name] = self._site(op, sys._getframe(2))
-        return op
+            self.sites[op] = self._site(op, sys._getframe(3))
 
     def _record_gradient(self, record: Callable[..., None], *args: Any) -> None:
         _, _, attributes, outputs = args
@@ -90,23 +94,43 @@ class Watcher:
         record(*args)
 
     def _site(self, op: Any, frame: FrameType | None) -> Site:
-        """Walks out to the user's frame, or to one that was already on the stack for the previous op."""
-        fresh = []
-        owners, open_frames = self._owners, self._open_frames
+        """One call from a layer or the user's code makes many ops, which all have one site."""
+        frame = self._notable(frame)
+        if frame is None:
+            return Site(None, None)
+        previous, instruction, site = self._previous
+        # This function's loop differentiates another op each time round.
+        if frame is not previous or frame.f_lasti != instruction or frame.f_code is _GRAPH_GRADIENT:
+            site = self._new_site(op, frame)
+            self._previous = frame, frame.f_lasti, site
+        return site
+
+    def _notable(self, frame: FrameType | None) -> FrameType | None:
+        """The first frame from here outwards that can say anything of an op."""
+        owners = self._owners
         while frame is not None:
             try:
                 owner = owners[frame.f_code.co_filename]
             except KeyError:
                 owner = owners[frame.f_code.co_filename] = _owner_if_notable(frame)
             if owner is not None:
-                fresh.append(frame)
-                if frame in open_frames or owner is Owner.USER:
-                    break
+                break
             frame = frame.f_back
+        return frame
+
+    def _new_site(self, op: Any, frame: FrameType | None) -> Site:
+        """Walks out to the user's frame, or to one that was already on the stack for the previous op."""
+        fresh = []
+        open_frames = self._open_frames
+        while frame is not None:
+            fresh.append(frame)
+            if frame in open_frames or self._owners[frame.f_code.co_filename] is Owner.USER:
+                break
+            frame = self._notable(frame.f_back)
         # Frames within this one have returned since, and must not be kept alive.
         while open_frames and next(reversed(open_frames)) is not frame:
             open_frames.popitem()
-        stack = open_frames.get(frame, _Stack())
+        stack = open_frames.get(frame, _NO_CALLERS)
         for inner in reversed(fresh):
             open_frames[inner] = stack
             stack = self._extended(stack, inner)

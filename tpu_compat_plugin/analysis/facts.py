@@ -43,7 +43,8 @@ class Analysis:
         self._padded: list[Problem] = []
         for problem in problems:
             if self._counts(problem):
-                (self._padded if problem.padded else self._problems[problem.kind]).append(problem)
+                fails_when_padded = problem.padded and problem.kind is not Kind.SLICE_MISREAD
+                (self._padded if fails_when_padded else self._problems[problem.kind]).append(problem)
         self._drop_echoes()
         # The nodes that reach the compiler, and that it has no kernel for.
         self.refused = {problem.node for problem in self._problems[Kind.KERNEL_GAP]}
@@ -82,7 +83,7 @@ class Analysis:
         return results_of(self.graph)
 
     def problems(self, *kinds: Kind) -> list[Problem]:
-        """Those that hold with static input shapes."""
+        """Of those that stop the compiler, only the ones that hold with static input shapes."""
         return [problem for kind in kinds for problem in self._problems[kind]]
 
     def problems_when_padded(self) -> list[Problem]:

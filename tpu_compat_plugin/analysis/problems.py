@@ -17,6 +17,7 @@ class Kind(Enum):
     ARBITRARY_BOUND = auto()
     DYNAMIC_DIMENSION = auto()
     INVALID_SHAPE = auto()
+    SLICE_MISREAD = auto()
     LOOP_SHAPE = auto()
     LOOP_REFUSED = auto()
     LOOP_UNBOUNDED = auto()

@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 from tpu_compat_plugin.analysis.ops.call import Call, Result, defines, dynamic_like, take, tracks
+from tpu_compat_plugin.analysis.problems import Kind
 from tpu_compat_plugin.analysis.sizes import (
     as_static,
     basis_of,
@@ -12,11 +13,12 @@ from tpu_compat_plugin.analysis.sizes import (
     ceil_div,
     is_bounded,
     is_dynamic,
+    is_guess,
     larger,
     rebased,
     smaller,
 )
-from tpu_compat_plugin.analysis.values import BOUNDED, Late, Undetermined, Value, shape_text
+from tpu_compat_plugin.analysis.values import BOUNDED, Dims, Late, Undetermined, Value, shape_text
 
 
 def _is_late(index: Any) -> bool:
@@ -79,6 +81,7 @@ def strided_slice(call: Call, x: Value, begin: Value, end: Value, strides: Value
     shape: list[int] = []
     # The indices that each axis of the input keeps, where they are known.
     picks: list[range | None] = []
+    ranges: dict[int, slice] = {}
 
     def keep_whole(count: int) -> None:
         for size in dims[len(picks) : len(picks) + count]:
@@ -106,11 +109,18 @@ def strided_slice(call: Call, x: Value, begin: Value, end: Value, strides: Value
                 length, pick = _range(size, start, stop, step)
                 if step != 1 and not at_run_time:
                     call.refuse_dynamic(size, x, f"takes steps of {step} along an axis whose size is dynamic")
+                elif step != 1 and (start, stop) != (None, None):
+                    length, pick = _range(size, start, stop, 1)[0], None
+            # A step along the first axis has been refused.
+            if (start, step) != (None, 1) and (picks or step == 1):
+                ranges[len(picks)] = slice(start, stop, step)
             shape.append(length)
             picks.append(pick)
     keep_whole(len(dims))
     if at_run_time:
         call.require_int32("Index", x, *dims)
+    if ranges:
+        _check_misreading(call, starts + stops, dims, ranges)
     known_picks = [pick for pick in picks if pick is not None]
     if x.items is None or len(known_picks) < len(picks) or not tracks(tuple(shape), x):
         return tuple(shape)
@@ -145,6 +155,24 @@ def _check_first_stride(call: Call, step: int, *indices: Value) -> None:
         for index in value.elements():
             size = _run_time_size(call, 1, index) if _is_late(index) else index
             call.refuse_dynamic(size, value, f"takes steps of {step} while an index is only known at run time")
+
+
+def _check_misreading(call: Call, indices: tuple[Any, ...], dims: Dims, ranges: dict[int, slice]) -> None:
+    at_run_time = any(map(_is_late, indices))
+    padded = None if at_run_time else basis_of(*indices).padded
+    for axis, part in ranges.items() if at_run_time or padded else ():
+        if _is_misread(dims[axis], part):
+            ignored = f"its start at {part.start}" if part.step == 1 else f"its step of {part.step}"
+            call.report(Kind.SLICE_MISREAD, f"{ignored} along axis {axis}", padded=padded)
+
+
+def _is_misread(size: int, part: slice) -> bool:
+    """With any index known only at run time, XLA takes no steps, and reads a constant range from its axis's start."""
+    if any(_is_late(index) or is_dynamic(index) for index in (part.start, part.stop)):
+        return part.step != 1 and size > 1
+    wanted = range(size)[part]
+    read = wanted if part.start is None and part.stop is None else range(size)[part.start : part.stop]
+    return wanted != range(len(read)) and not (part.step == 1 and is_guess(part.start))
 
 
 def _one_index(call: Call, x: Value, size: int, index: Any) -> range | None:

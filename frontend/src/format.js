@@ -1,4 +1,4 @@
-/** @import {GraphName, Severity, SourceLine, Summary} from "./types.js" */
+/** @import {GraphName, Severity, SourceLine} from "./types.js" */
 
 /** @type {Severity[]} */
 export const SEVERITIES = ["error", "warning", "note"];
@@ -35,9 +35,3 @@ export function graphTitles(graphs) {
  * @param {Partial<GraphName>} b
  */
 export const sameGraph = (a, b) => a.run === b.run && a.tag === b.tag;
-
-/**
- * A graph that compiles to a wrong result must not look healthy.
- * @param {Pick<Summary, "verdict" | "counts">} summary
- */
-export const compilesWithErrors = ({ verdict, counts }) => verdict === "compiles" && counts.error > 0;

@@ -8,7 +8,7 @@
  * @typedef {{text: string, dynamic: boolean}} Tensor
  * @typedef {{index: number, name: string, enters: string, leaves: string, changes: boolean}} LoopVariable
  * @typedef {{node: string, name: string, op?: string, tensor?: Tensor}} NodeLink
- * @typedef {{verdict: Verdict, node_count: number, counts: Record<Severity, number>, headline: string | null}} Summary
+ * @typedef {{verdict: Verdict, compiles_with_errors: boolean, node_count: number, counts: Record<Severity, number>, headline: string | null}} Summary
  */
 
 /**

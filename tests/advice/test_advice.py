@@ -58,3 +58,5 @@ def test_advice_names_what_makes_the_op_and_what_to_do(op, api, words):
 
 def test_an_op_is_not_blamed_on_a_function_that_makes_its_sibling():
     assert "tf.linalg.sqrtm" not in advice_for("MatrixLogarithm").apis
+    assert "keras.ops.segment_sum" not in advice_for("SegmentMean").apis
+    assert "keras.ops.segment_sum" in advice_for("SegmentSum").apis

@@ -9,7 +9,7 @@ from tests.browser.driver import HOSTILE_RUN, ReportFile
 from tests.view.graphs import HOSTILE, checked_bytes, checked_demo, hostile_model, layered_model
 from tpu_compat_plugin.errors import InputError
 from tpu_compat_plugin.graph.origin import Layer, SourceLine
-from tpu_compat_plugin.report.html import render_notebook
+from tpu_compat_plugin.report.html import render_html, render_notebook
 from tpu_compat_plugin.report.model import Report
 from tpu_compat_plugin.view import GraphView
 
@@ -52,6 +52,16 @@ def test_an_inlined_node_can_be_reached(report):
     expect(report.find(".box.selected")).to_contain_text("model/layer_7/add")
 
 
+def test_a_node_beyond_the_first_page_of_a_large_report_opens(page, tmp_path):
+    checked = checked_bytes(layered_model(layers=200))
+    path = tmp_path / "large.html"
+    path.write_text(render_html(Report("tpu", "2.20", (checked.report,)), [checked]), encoding="utf-8")
+    report = ReportFile(page, path).open()
+    assert report.find('script[id="0-nodes-1"]').count() == 1
+    report.search("layer_199/add").first.click()
+    expect(report.find(".node-name")).to_have_text("model/layer_199/add")
+
+
 @pytest.mark.parametrize("scheme", ["light", "dark"])
 def test_follows_the_systems_theme_and_passes_axe(report, scheme):
     report.page.emulate_media(color_scheme=scheme)
@@ -73,6 +83,11 @@ def test_a_notebook_shows_each_finding_with_its_line_and_fix(page):
     worst = graph.findings[0]
     for text in (worst.rule, f"{worst.source.file}:{worst.source.line}", worst.fix.replace("`", "")):
         expect(page.locator("details").first).to_contain_text(text)
+
+
+def test_a_notebook_does_not_show_a_wrong_result_as_healthy(page):
+    page.set_content(render_notebook(Report("tpu", "2.20", (checked_demo("collected_outputs/broken").report,))))
+    expect(page.locator("p > b").first).to_have_text("Compiles for TPU, but with errors")
 
 
 def test_names_stay_text_in_a_notebook(page):

@@ -133,3 +133,17 @@ def test_tf1_branches_meet_the_same_rules():
 def test_a_loop_says_where_its_bound_comes_from():
     checked = check(lambda x: tf.map_fn(tf.sin, x), floats(5, 3))
     assert "It runs 5 times" in status_of(checked, "StatelessWhile").reason
+
+
+@pytest.mark.parametrize(
+    ("step", "words"),
+    [
+        (lambda n: tf.repeat(tf.ones([4]), n), "`tf.repeat` needs its `repeats`"),
+        (lambda n: tf.sequence_mask(n), "`tf.sequence_mask` needs its `maxlen`"),
+        (lambda n: tf.linspace(0.0, 1.0, n[0]), "`tf.linspace` needs its `num`"),
+        (lambda n: tf.ones(n), "`tf.ones` needs its `shape`"),
+        (lambda n: tf.range(n[0]), "`tf.range` needs its `limit`"),
+    ],
+)
+def test_a_size_has_the_name_that_the_users_function_gives_it(step, words):
+    assert check(step, ints(4), autograph=False).report.findings[0].message.startswith(words)

@@ -48,5 +48,11 @@ def advice_for(op: str) -> Advice:
 def _apis(signature: OpSignature, advice: Advice) -> tuple[str, ...]:
     """The op's own functions, then those of the advice, less any that belong to its other ops."""
     siblings = filter(None, map(op_signature, advice.ops.split())) if signature.api_names else ()
-    taken = {api for sibling in siblings for api in sibling.api_names}
-    return tuple(dict.fromkeys([*signature.api_names, *(api for api in advice.apis if api not in taken)]))
+    # By last name, since Keras has its own `segment_sum`.
+    taken = {_last_name(api) for sibling in siblings for api in sibling.api_names}
+    taken -= set(map(_last_name, signature.api_names))
+    return tuple(dict.fromkeys([*signature.api_names, *(api for api in advice.apis if _last_name(api) not in taken)]))
+
+
+def _last_name(api: str) -> str:
+    return api.rpartition(".")[2]

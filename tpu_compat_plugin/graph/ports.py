@@ -11,23 +11,26 @@ from tpu_compat_plugin.limits import MAX_OUTPUTS
 from tpu_compat_plugin.targets import Argument, op_signature
 
 
-def _dtypes(node: Node, argument: Argument) -> Sequence[int]:
+def _dtypes(node: Node, argument: Argument) -> Sequence[object]:
     if argument.type_list_attr:
         listed = node.attrs.get(argument.type_list_attr, ())
         if not isinstance(listed, tuple):
             raise MalformedGraph(f"node {node.name!r} has a bad attribute {argument.type_list_attr!r}")
-        return [dtype if isinstance(dtype, int) else 0 for dtype in listed]
+        return listed
     count = node.attrs.get(argument.number_attr, 1)
     if not isinstance(count, int) or not 0 <= count <= max(MAX_OUTPUTS, len(node.inputs)):
         raise MalformedGraph(f"node {node.name!r} has a bad attribute {argument.number_attr!r}")
-    dtype = argument.dtype or node.attrs.get(argument.type_attr, 0)
-    return [dtype if isinstance(dtype, int) else 0] * count
+    return [argument.dtype or node.attrs.get(argument.type_attr, 0)] * count
+
+
+def _as_dtype(attribute: object) -> int:
+    return attribute if isinstance(attribute, int) else 0
 
 
 def _spread(node: Node, arguments: Sequence[Argument]) -> Iterator[tuple[str, int]]:
     for argument in arguments:
         for dtype in _dtypes(node, argument):
-            yield argument.name, dtype
+            yield argument.name, _as_dtype(dtype)
 
 
 def input_names(node: Node) -> list[str]:
@@ -43,9 +46,14 @@ def output_dtypes(node: Node) -> list[int]:
 
 
 def output_dtype(node: Node, port: int) -> int:
-    """0 if it is not known."""
-    dtypes = output_dtypes(node)
-    return dtypes[port] if port < len(dtypes) else 0
+    """0 if it is not known. It reads no other output's, since a node may have thousands."""
+    signature = op_signature(node.op)
+    for argument in signature.outputs if signature else ():
+        dtypes = _dtypes(node, argument)
+        if port < len(dtypes):
+            return _as_dtype(dtypes[port])
+        port -= len(dtypes)
+    return 0
 
 
 def first_port(node: Node, output_name: str) -> int:

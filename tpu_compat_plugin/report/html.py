@@ -11,6 +11,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from html import escape
 from importlib.resources import files
+from itertools import islice
 
 from tpu_compat_plugin.graph.origin import SourceLine
 from tpu_compat_plugin.report.build import CheckedGraph
@@ -20,7 +21,8 @@ from tpu_compat_plugin.view import GraphView, summarize
 from tpu_compat_plugin.view.ids import node_id
 from tpu_compat_plugin.view.lookup import MOST_RESULTS
 
-_PAGE = """<!doctype html>
+_PAGE_ENTRIES = 1000
+_DOCUMENT = """<!doctype html>
 <html lang="en">
 <head>
 <meta charset="utf-8">
@@ -46,7 +48,7 @@ def render_html(report: Report, checked: Sequence[CheckedGraph]) -> str:
         answers = _answers(replace(each, report=graph))
         parts += [_embed(f"{index}-{name}", value) for name, value in answers]
     script_hash = base64.b64encode(hashlib.sha256(script.encode()).digest()).decode()
-    return _PAGE.format(script_hash=script_hash, parts="\n".join(parts), script=script)
+    return _DOCUMENT.format(script_hash=script_hash, parts="\n".join(parts), script=script)
 
 
 def _embed(name: str, value: object) -> str:
@@ -74,15 +76,24 @@ def _answers(checked: CheckedGraph) -> Iterator[tuple[str, object]]:
     """The answer to everything that the front end can ask about one graph."""
     view = GraphView(checked)
     yield "opening", view.opening() | _name(checked.report)
-    yield "findings", [view.finding(index) for index in range(len(checked.report.findings))]
-    yield "levels", {level["id"]: level for level in view.all_levels()}
-    yield "nodes", {name: view.node(name) for name in map(node_id, checked.graph.nodes())}
+    yield from _table("findings", ((index, view.finding(index)) for index in range(len(checked.report.findings))))
+    yield from _table("levels", ((level["id"], level) for level in view.all_levels()))
+    yield from _table("nodes", ((name, view.node(name)) for name in map(node_id, checked.graph.nodes())))
     index = view.search_index
     yield (
         "search",
         {"texts": index.texts, "results": [*map(index.result, index.nodes)], "limit": MOST_RESULTS},
     )
     yield "ops", view.ops()
+
+
+def _table(name: str, entries: Iterator[tuple[object, object]]) -> Iterator[tuple[str, object]]:
+    """Pages of values, then their keys, so that neither writing nor reading holds all values at once."""
+    keys: list[list[object]] = []
+    while page := dict(islice(entries, _PAGE_ENTRIES)):
+        yield f"{name}-{len(keys)}", list(page.values())
+        keys.append(list(page))
+    yield name, keys
 
 
 # Notebooks drop scripts and style sheets, so the fragment has neither. Its colours read on light and dark.
@@ -117,7 +128,10 @@ def _pill(kind: str, text: str) -> str:
 
 
 def _notebook_graph(graph: GraphReport, report: Report) -> str:
-    verdict = _pill(graph.verdict, f"{_VERDICTS[graph.verdict]} {report.target.upper()}")
+    words = f"{_VERDICTS[graph.verdict]} {report.target.upper()}"
+    verdict = (
+        _pill("warning", f"{words}, but with errors") if graph.compiles_with_errors else _pill(graph.verdict, words)
+    )
     about = escape(f"{graph.tag} · {graph.node_count:,} nodes · TensorFlow {report.tf_version} tables")
     findings = (_notebook_finding(finding, at < _OPEN_FINDINGS) for at, finding in enumerate(graph.findings))
     assumptions = "".join(map(_paragraph, graph.assumptions))

@@ -22,6 +22,11 @@ class GraphReport:
     # What the check took for granted, a sentence each.
     assumptions: tuple[str, ...] = ()
 
+    @property
+    def compiles_with_errors(self) -> bool:
+        """A graph that compiles to a wrong result must not look healthy."""
+        return self.verdict == "compiles" and any(finding.severity == "error" for finding in self.findings)
+
 
 @dataclass(frozen=True)
 class Report:

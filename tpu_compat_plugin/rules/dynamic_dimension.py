@@ -10,7 +10,7 @@ from tpu_compat_plugin.graph.model import BRANCH_OPS, Node
 from tpu_compat_plugin.rules.finding import Finding
 from tpu_compat_plugin.rules.findings import Link, make_finding
 from tpu_compat_plugin.rules.rule import Example, Rule
-from tpu_compat_plugin.rules.wording import input_name, op_text, passing_links, sentence
+from tpu_compat_plugin.rules.wording import argument_name, op_text, passing_links, sentence
 
 _MASK = (
     "Keep the full size and mask instead: `tf.where(mask, x, 0)` in place of `tf.boolean_mask(x, mask)`, with "
@@ -28,7 +28,7 @@ _FIXES = {
 def refusal_text(problem: Problem) -> str:
     """What the op does that a dynamic size does not allow."""
     if problem.kind is Kind.NOT_CONSTANT:
-        return f"needs the exact value of its {input_name(problem.node, problem.index)} at compile time"
+        return f"needs the exact value of its {argument_name(problem.node, problem.index)} at compile time"
     if problem.kind is Kind.KERNEL_GAP:
         return "has no kernel, and can no longer be computed beforehand from constants"
     return problem.detail

@@ -52,8 +52,8 @@ def _finding(analysis: Analysis, loop: Node, problems: list[Problem]) -> Finding
         message=message,
         why="The backward pass needs the values of every iteration. XLA stores them in buffers whose size it "
         "must know when it compiles.",
-        fix="Pad the data to a fixed length, and bound the loop by it: pass that Python number as "
-        "`maximum_iterations` to `tf.while_loop`, or call "
+        fix="Bound the loop by the most steps that it can take, such as the padded length of its data. Pass that "
+        "Python number as `maximum_iterations` to `tf.while_loop`, or call "
         "`tf.autograph.experimental.set_loop_options(maximum_iterations=N)` first in a `for` or `while` body. "
         "The loop may still end sooner.",
         blocks=True,

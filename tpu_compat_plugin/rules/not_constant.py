@@ -11,7 +11,7 @@ from tpu_compat_plugin.rules.findings import make_finding
 from tpu_compat_plugin.rules.rule import Example, Rule
 from tpu_compat_plugin.rules.run_time_values import Cause, cause_of
 from tpu_compat_plugin.rules.size_fixes import size_fix
-from tpu_compat_plugin.rules.wording import input_name, op_text, sentence
+from tpu_compat_plugin.rules.wording import argument_name, input_name, op_text, sentence
 
 _WHY = {
     Kind.NOT_CONSTANT: "XLA fixes the shape of every tensor when it compiles, so a size or an axis cannot depend on "
@@ -42,7 +42,7 @@ def check(analysis: Analysis) -> Iterator[Finding]:
 
 def _finding(analysis: Analysis, group: list[tuple[Problem, Cause]]) -> Finding:
     problem, cause = group[0]
-    blocks, name = problem.kind is Kind.NOT_CONSTANT, input_name(problem.node, problem.index)
+    blocks, name = problem.kind is Kind.NOT_CONSTANT, argument_name(problem.node, problem.index)
     fix, code = (_KEEP_BOUND, None) if cause.lost_bound else size_fix(problem.node, name)
     stops = [(other.node, f"needs its {input_name(other.node, other.index)} at compile time") for other, _ in group]
     return make_finding(

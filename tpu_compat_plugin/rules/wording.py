@@ -34,6 +34,16 @@ _API_BY_SCOPE = {
     "TensorArray": "tf.TensorArray",
 }
 
+# The user's word for the size that such a function hands to an op of its own.
+_SIZE_ARGUMENTS = {
+    ("tf.sequence_mask", "Range"): "`maxlen`",
+    ("tf.repeat", "Range"): "`repeats`",
+    ("tf.linspace", "Range"): "`num`",
+    ("tf.zeros", "Fill"): "`shape`",
+    ("tf.ones", "Fill"): "`shape`",
+    ("tf.eye", "Fill"): "size",
+}
+
 
 def device(analysis: Analysis) -> str:
     return DEVICE_NAMES[analysis.target.name]
@@ -68,6 +78,11 @@ def sentence(text: str) -> str:
 def input_name(node: Node, index: int) -> str:
     names = input_names(node)
     return f"`{names[index]}`" if index < len(names) else f"input {index}"
+
+
+def argument_name(node: Node, index: int) -> str:
+    """An input, as an argument of the function that `op_text` names."""
+    return _SIZE_ARGUMENTS.get((api_of(node) or "", node.op)) or input_name(node, index)
 
 
 def contents_text(value: Value) -> str:

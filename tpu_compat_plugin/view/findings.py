@@ -18,6 +18,7 @@ def summarize(report: GraphReport) -> Json:
     counts = Counter(finding.severity for finding in report.findings)
     return {
         "verdict": report.verdict,
+        "compiles_with_errors": report.compiles_with_errors,
         "node_count": report.node_count,
         "counts": {severity: counts[severity] for severity in SEVERITIES},
         "headline": report.findings[0].message if report.findings else None,

@@ -75,11 +75,12 @@ class GraphView:
         return self._built_levels[identifier]
 
     def all_levels(self) -> Iterator[Json]:
-        """Every level that can be reached by opening boxes."""
+        """Every level that can be reached by opening boxes. None is kept."""
         reached = [TOP_LEVEL]
         seen = {None, TOP_LEVEL}
         for identifier in reached:
-            level = self.level(identifier)
+            with self._folding_lock:
+                level = self._levels.build(identifier)
             new = [inner for inner in dict.fromkeys(box["level"] for box in level["boxes"]) if inner not in seen]
             seen.update(new)
             reached += new

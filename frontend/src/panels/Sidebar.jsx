@@ -1,6 +1,6 @@
 /** @import {Catalogue, IndexedFinding, Opening, Severity} from "../types.js" */
 import { useLayoutEffect, useRef, useState } from "preact/hooks";
-import { compilesWithErrors, grouped, plural, SEVERITIES } from "../format.js";
+import { grouped, plural, SEVERITIES } from "../format.js";
 import { FindingCard } from "../widgets/FindingCard.jsx";
 import { Icon } from "../widgets/Icon.jsx";
 import { Prose } from "../widgets/Text.jsx";
@@ -28,7 +28,7 @@ export function Sidebar({ opening, target, catalogue, findings, selected, onSele
   useLayoutEffect(() => {
     if (selected) list.current?.querySelector('[aria-current="true"]')?.scrollIntoView({ block: "nearest" });
   }, [selected]);
-  const tone = compilesWithErrors(opening) ? "warning" : opening.verdict;
+  const tone = opening.compiles_with_errors ? "warning" : opening.verdict;
   const listed = findings.filter(({ index }, at) => at < limit || index === selected);
   return (
     <section class="sidebar" aria-label="Verdict and findings">

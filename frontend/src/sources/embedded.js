@@ -12,13 +12,16 @@ const part = remember(async (id) => {
 });
 
 /**
+ * A table's own part lists the keys on each of its pages.
  * @param {string} id
  * @param {string | number} key
  */
 async function lookUp(id, key) {
-  const values = await part(id);
-  if (!Object.hasOwn(values, key)) throw new Error(`This report does not hold "${key}".`);
-  return values[key];
+  /** @type {(string | number)[][]} */
+  const pages = await part(id);
+  const page = pages.findIndex((keys) => keys.includes(key));
+  if (page < 0) throw new Error(`This report does not hold "${key}".`);
+  return (await part(`${id}-${page}`))[pages[page].indexOf(key)];
 }
 
 /**

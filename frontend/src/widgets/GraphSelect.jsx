@@ -1,12 +1,12 @@
 /** @import {CatalogueEntry, GraphName} from "../types.js" */
-import { compilesWithErrors, graphTitles, sameGraph } from "../format.js";
+import { graphTitles, sameGraph } from "../format.js";
 
 const MARKS = { compiles: "✓", fails: "✕", unknown: "?", pending: "…", problem: "!" };
 
 /** @param {CatalogueEntry} graph */
 function markOf(graph) {
   if (graph.state !== "ready") return MARKS[graph.state];
-  return compilesWithErrors(graph) ? "⚠" : MARKS[graph.verdict];
+  return graph.compiles_with_errors ? "⚠" : MARKS[graph.verdict];
 }
 
 /**

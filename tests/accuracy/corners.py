@@ -59,6 +59,17 @@ def maybe_transposed(x):
     return tf.cond(tf.reduce_sum(x) > 0, lambda: x, lambda: tf.transpose(x))
 
 
+def upper_triangles(x):
+    products = x[:, :, None] * x[:, None]
+    upper = tf.linalg.band_part(tf.ones_like(products), 0, -1) > 0
+    return tf.reshape(tf.boolean_mask(products, upper), [tf.shape(x)[0], 10])
+
+
+def doubled(x, padding):
+    batch, height, width, _ = tf.unstack(tf.shape(x))
+    return tf.nn.conv2d_transpose(x, tf.ones([3, 3, 5, 2]), [batch, height * 2, width * 2, 5], 2, padding)
+
+
 def labels_loss(x, labels):
     lengths = tf.reduce_sum(tf.cast(labels != 0, tf.int32), 1)
     frames = tf.fill(tf.shape(x)[:1], 8)
@@ -118,3 +129,15 @@ add(
     floats(6, 4),
     ints(),
 )
+add("refused_steps_through_a_shuffled_vector", lambda x: tf.random.shuffle(kept(x)[:, 0])[::2], floats(6, 4))
+add("accepted_steps_through_shuffled_rows", lambda x: tf.random.shuffle(kept(x))[::2], floats(6, 4))
+add("refused_steps_through_a_cross_product", lambda x: tf.linalg.cross(kept(x), kept(x))[::2], floats(6, 3))
+add(
+    "refused_steps_through_reversed_sequences",
+    lambda x: tf.reverse_sequence(kept(x), kept(x)[:, 0], 1)[::2],
+    ints(6, 4),
+)
+add("refused_sum_along_a_missing_axis", lambda x: tf.cumsum(x, tf.shape(x)[1]), floats(None, 4))
+add("accepted_mask_that_xla_can_count", lambda x: upper_triangles(kept(x)), floats(6, 4))
+add("accepted_transposed_convolution", lambda x: doubled(x, "SAME"), floats(None, 4, 4, 2))
+add("refused_transposed_convolution_to_a_wrong_size", lambda x: doubled(x, "VALID"), floats(None, 4, 4, 2))

@@ -28,6 +28,7 @@ from tpu_compat_plugin.targets import Target, dtype_name
 
 # What goes wrong without XLA too.
 _RUNTIME_KINDS = frozenset({Kind.KERNEL_GAP, Kind.LOOP_REFUSED, Kind.ARRAY_UNALLOCATED, Kind.ARRAY_UNWRITTEN})
+_WRONG_RESULT_KINDS = frozenset({Kind.SLICE_MISREAD, Kind.PADDING_READ})
 
 
 class Analysis:
@@ -43,7 +44,7 @@ class Analysis:
         self._padded: list[Problem] = []
         for problem in problems:
             if self._counts(problem):
-                fails_when_padded = problem.padded and problem.kind is not Kind.SLICE_MISREAD
+                fails_when_padded = problem.padded and problem.kind not in _WRONG_RESULT_KINDS
                 (self._padded if fails_when_padded else self._problems[problem.kind]).append(problem)
         self._drop_echoes()
         # The nodes that reach the compiler, and that it has no kernel for.
@@ -77,6 +78,13 @@ class Analysis:
     @property
     def has_open_dimensions(self) -> bool:
         return self._interpreter.inputs.opened_any
+
+    @cached_property
+    def will_be_padded(self) -> bool:
+        """True if the graph or a captured dataset shows that `TPUStrategy` pads the open input dimensions."""
+        graph = self.graph
+        mapped = "TPUReplicateMetadata" in graph.ops and any(node.attr("padding_map") for node in graph.nodes())
+        return bool(graph.logged.padded) or mapped
 
     @cached_property
     def results(self) -> list[Node]:

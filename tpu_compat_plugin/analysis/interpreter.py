@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from contextlib import suppress
 from math import prod
 from typing import NamedTuple
 
@@ -19,6 +20,7 @@ from tpu_compat_plugin.analysis.kernels import Gap, Kernels, Lack
 from tpu_compat_plugin.analysis.liveness import results_of
 from tpu_compat_plugin.analysis.ops import FUNCTIONS, WATCHED_OPS, Call
 from tpu_compat_plugin.analysis.ops.arrays import STACK_OPS
+from tpu_compat_plugin.analysis.ops.bound_axes import BOUND_AXES, check_bound_axes
 from tpu_compat_plugin.analysis.ops.call import OpFunction, Result
 from tpu_compat_plugin.analysis.ops.making import sized_by_second
 from tpu_compat_plugin.analysis.ops.static_axes import STATIC_AXES, check_static_axes
@@ -51,6 +53,10 @@ _TRUSTED_OPS = frozenset({"Const", "Shape", "ShapeN", "BroadcastGradientArgs", "
 _LARGEST_FOLDED = 10 * 2**20 // 4
 # Evaluations allowed per node of the graph, and in all: distinct calls can multiply without end.
 _WORK_PER_NODE, _SPARE_WORK = 10, 300_000
+_AXIS_CHECKS: dict[str, Callable[[Call], None]] = {
+    **dict.fromkeys(STATIC_AXES, check_static_axes),
+    **dict.fromkeys(BOUND_AXES, check_bound_axes),
+}
 
 
 class _Plan(NamedTuple):
@@ -196,8 +202,9 @@ class Interpreter:
             if gap:
                 frame.problems.append(Problem(Kind.KERNEL_GAP, node))
             return
-        if node.op in STATIC_AXES:
-            check_static_axes(call)
+        if node.op in _AXIS_CHECKS:
+            with suppress(*_MISFITS):
+                _AXIS_CHECKS[node.op](call)
         try:
             result: Result = function(call, *inputs) if function else default_outputs(node, known)  # type: ignore[assignment]
         except _MISFITS:

@@ -18,6 +18,7 @@ class Kind(Enum):
     DYNAMIC_DIMENSION = auto()
     INVALID_SHAPE = auto()
     SLICE_MISREAD = auto()
+    PADDING_READ = auto()
     LOOP_SHAPE = auto()
     LOOP_REFUSED = auto()
     LOOP_UNBOUNDED = auto()

@@ -12,12 +12,6 @@ from tpu_compat_plugin.rules.rule import Example, Rule
 from tpu_compat_plugin.rules.wording import input_label, op_text, sentence
 
 
-def _will_be_padded(analysis: Analysis) -> bool:
-    graph = analysis.graph
-    mapped = "TPUReplicateMetadata" in graph.ops and any(node.attr("padding_map") for node in graph.nodes())
-    return bool(graph.logged.padded) or mapped
-
-
 def check(analysis: Analysis) -> Iterator[Finding]:
     by_input: dict[Node, list[Problem]] = {}
     for problem in analysis.problems_when_padded():
@@ -28,7 +22,7 @@ def check(analysis: Analysis) -> Iterator[Finding]:
         yield make_finding(
             analysis,
             RULE.id,
-            "error" if _will_be_padded(analysis) else "warning",
+            "error" if analysis.will_be_padded else "warning",
             problem.node,
             message=sentence(
                 f"{op_text(problem.node)} {refusal_text(problem)} once the unknown dimension of "

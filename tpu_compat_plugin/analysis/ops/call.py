@@ -59,11 +59,11 @@ class Call:
     def report(self, kind: Kind, detail: str = "", value: Value | None = None, **fields: Any) -> None:
         self.problems.append(Problem(kind, self.node, detail, value, **fields))
 
-    def refuse_dynamic(self, size: object, value: Value, detail: str) -> None:
+    def refuse_dynamic(self, size: object, value: Value, detail: str, kind: Kind = Kind.DYNAMIC_DIMENSION) -> None:
         if is_dynamic(size):
             basis = basis_of(size)
             padded = None if basis.origin else basis.padded
-            self.report(Kind.DYNAMIC_DIMENSION, detail, value, padded=padded, origin=basis.origin)
+            self.report(kind, detail, value, padded=padded, origin=basis.origin)
 
     def require_int32(self, attribute: str, value: Value, *sizes: int) -> None:
         """Some kernels can only set a dynamic size from an int32."""

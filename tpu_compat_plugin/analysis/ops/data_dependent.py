@@ -6,7 +6,7 @@ from math import prod
 
 from tpu_compat_plugin.analysis.ops.call import Call, Result, axis_of, defines, replaced
 from tpu_compat_plugin.analysis.sizes import as_static, basis_of, bounded, guess, rebased
-from tpu_compat_plugin.analysis.values import BOUNDED, FOLDED, UNLESS_PADDED, Value
+from tpu_compat_plugin.analysis.values import BOUNDED, FIXED, FOLDED, UNLESS_PADDED, Value
 
 
 def _found_count(call: Call, source: Value, bound: int) -> int:
@@ -17,13 +17,20 @@ def _found_count(call: Call, source: Value, bound: int) -> int:
     return rebased(count, count.basis._replace(padded=basis_of(bound).padded))
 
 
+def _true_count(call: Call, mask: Value) -> int:
+    """XLA counts a mask that it can evaluate, and tightens the bound for one that only rests on bounded sizes."""
+    if mask.known == FIXED:
+        return guess(call.node, 0)
+    return _found_count(call, mask, guess(call.node, 0) if mask.known == BOUNDED else prod(mask.dims))
+
+
 @defines("Where", watched=True)
 def where(call: Call, condition: Value) -> Result:
     dims = condition.dims
     if condition.known == FOLDED and condition.items is not None and len(dims) == 1:
         found = [index for index, item in enumerate(condition.integers()) if item]
         return call.with_items((len(found), 1), found)
-    return (_found_count(call, condition, prod(dims)), len(dims))
+    return (_true_count(call, condition), len(dims))
 
 
 @defines("Unique UniqueV2", watched=True)
@@ -39,8 +46,7 @@ def partition(call: Call, x: Value, parts: Value) -> Result:
     call.same_dims(x.dims[: len(parts.dims)], parts.dims)
     if parts.known < BOUNDED and parts.items is not None:
         return [(parts.integers().count(part), *trailing) for part in range(count)]
-    bound = prod(parts.dims)
-    size = _found_count(call, parts, bound) if parts.known == FOLDED else bounded(bound, call.node)
+    size = guess(call.node, 0) if parts.known <= FIXED else bounded(prod(parts.dims), call.node)
     return [(size, *trailing)] * count
 
 

@@ -7,7 +7,7 @@ from functools import partial, reduce
 from itertools import zip_longest
 from typing import Any
 
-from tpu_compat_plugin.analysis.ops.call import Call, Result, defines, dynamic_like, is_small, take, tracks
+from tpu_compat_plugin.analysis.ops.call import Call, Result, defines, dynamic_like, is_small, replaced, take, tracks
 from tpu_compat_plugin.analysis.ops.scalars import OPERATIONS, apply, cast, latest, to_float32, without_bound
 from tpu_compat_plugin.analysis.problems import Problem
 from tpu_compat_plugin.analysis.sizes import Size, as_static, is_bounded, is_dynamic, is_guess, smaller
@@ -62,7 +62,7 @@ def switch(call: Call, x: Value, predicate: Value) -> Result:
     Ndtri PopulationCount Real Reciprocal Relu Relu6 Rint Rsqrt Selu Sigmoid Sin Sinh Softplus
     Softsign Tan Tanh Bucketize AsString StringLength StringToNumber StringToHashBucketFast
     AdjustContrastv2 AdjustHue AdjustSaturation HSVToRGB RGBToHSV LRN LRNGrad
-    Cumsum Cumprod CumulativeLogsumexp MatrixBandPart MatrixSetDiag
+    MatrixBandPart MatrixSetDiag
     MatrixSetDiagV2 MatrixSetDiagV3 MatrixSquareRoot FFT FFT2D FFT3D IFFT IFFT2D IFFT3D
     FakeQuantWithMinMaxArgs FakeQuantWithMinMaxArgsGradient FakeQuantWithMinMaxVars Dequantize
     FakeQuantWithMinMaxVarsPerChannel QuantizeAndDequantizeV2 QuantizeAndDequantizeV3 QuantizeAndDequantizeV4
@@ -86,9 +86,29 @@ def refuse_single(call: Call, x: Value, sizes: Dims) -> None:
             call.refuse_dynamic(size, x, "takes an axis whose size is dynamic and at most 1")
 
 
-@defines("ReverseSequence Cross RandomShuffle")
-def like_first_at_its_bounds(call: Call, x: Value, *_: Value) -> Result:
-    return tuple(map(as_static, x.dims))
+@defines("Cumsum Cumprod CumulativeLogsumexp")
+def accumulate(call: Call, x: Value, given: Value) -> Result:
+    axis, rank = given.integer(), len(x.dims)
+    call.require(-rank <= axis < rank, lambda: f"runs along axis {axis} of a tensor of shape {shape_text(x.dims)}")
+    return x.shape
+
+
+@defines("Cross")
+def cross(call: Call, a: Value, b: Value) -> Result:
+    return (*call.same_dims(a.dims[:-1], b.dims[:-1]), 3)
+
+
+@defines("RandomShuffle")
+def shuffle(call: Call, x: Value) -> Result:
+    first, *others = x.dims
+    return (as_static(first), *others) if others and first > 1 else x.shape
+
+
+@defines("ReverseSequence")
+def reverse_sequence(call: Call, x: Value, lengths: Value) -> Result:
+    """The result is gathered, so its batch is that of the lengths, and its sequences are whole."""
+    along, batch = call.attrs["seq_dim"], call.attrs["batch_dim"]
+    return replaced(replaced(x.dims, along, as_static(x.dims[along])), batch, lengths.dims[0])
 
 
 @defines("Roll")

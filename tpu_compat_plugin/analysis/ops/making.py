@@ -99,7 +99,7 @@ def one_hot(call: Call, indices: Value, depth: Value, on: Value, off: Value) -> 
     StatelessRandomUniformFullInt StatelessRandomUniformFullIntV2 StatelessRandomNormal StatelessRandomNormalV2
     StatelessTruncatedNormal StatelessTruncatedNormalV2 StatelessParameterizedTruncatedNormal
     StatelessRandomGammaV2 StatelessRandomGammaV3 StatelessRandomPoisson StatelessRandomBinomial
-    Conv2DBackpropInput Conv3DBackpropInputV2 DepthwiseConv2dNativeBackpropInput AvgPoolGrad AvgPool3DGrad
+    AvgPoolGrad AvgPool3DGrad
 """)
 def sized_by_first(call: Call, sizes: Value, *_: Value) -> Result:
     return valid_sizes(call, sizes)

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 
 from tpu_compat_plugin.analysis.ops.call import Call, Result, defines
 from tpu_compat_plugin.analysis.ops.elementwise import broadcast
+from tpu_compat_plugin.analysis.ops.making import valid_sizes
 from tpu_compat_plugin.analysis.sizes import as_static, ceil_div, first_dynamic, larger
 from tpu_compat_plugin.analysis.values import Dims, Value, shape_text
 
@@ -14,7 +15,7 @@ def channels_first(call: Call) -> bool:
     return str(call.attrs.get("data_format", "")).startswith(("NC", "CHANNELS_FIRST"))
 
 
-def _spatial(call: Call, per_axis: Sequence[int]) -> Sequence[int]:
+def spatial(call: Call, per_axis: Sequence[int]) -> Sequence[int]:
     return per_axis[2:] if channels_first(call) else per_axis[1:-1]
 
 
@@ -34,7 +35,7 @@ def _windowed(
     rank, padding = len(x.dims), call.attrs["padding"]
     explicit = call.attrs.get("explicit_paddings") or (0,) * 2 * rank
     extras = [explicit[2 * axis] + explicit[2 * axis + 1] for axis in range(rank)]
-    per_axis = (_spatial(call, values) for values in (x.dims, strides, rates or (1,) * rank, extras))
+    per_axis = (spatial(call, values) for values in (x.dims, strides, rates or (1,) * rank, extras))
     sizes = []
     for width, size, stride, rate, extra in zip(window, *per_axis, strict=True):
         span = size if padding == "SAME" else size + extra - (width - 1) * rate
@@ -48,17 +49,30 @@ def _windowed(
 def convolve(call: Call, x: Value, kernel: Value) -> Result:
     *window, inner, outer = kernel.dims
     if call.attrs["padding"] == "EXPLICIT":
-        size = first_dynamic(_spatial(call, x.dims))
+        size = first_dynamic(spatial(call, x.dims))
         call.refuse_dynamic(size, x, "has explicit padding along an axis whose size is dynamic")
     channels = inner * outer if call.node.op == "DepthwiseConv2dNative" else outer
     return _windowed(call, x, window, call.attrs["strides"], channels, call.attrs["dilations"])
+
+
+@defines("Conv2DBackpropInput Conv3DBackpropInputV2 DepthwiseConv2dNativeBackpropInput")
+def convolve_back(call: Call, sizes: Value, kernel: Value, x: Value) -> Result:
+    """A transposed convolution. Convolving its result must give the shape of its input."""
+    shape = valid_sizes(call, sizes)
+    if kernel.shape and x.shape and len(kernel.shape) == len(x.shape) == len(shape):
+        forward = _windowed(call, Value(shape), kernel.shape[:-2], call.attrs["strides"], 0, call.attrs["dilations"])
+        for expected, size in zip(spatial(call, forward), spatial(call, x.shape), strict=True):
+            if expected != size:
+                detail = f"cannot turn {shape_text(x.shape)} into {shape_text(shape)} with its strides and padding"
+                call.misfit(detail, expected, size, exact=True)
+    return shape
 
 
 @defines("MaxPool AvgPool MaxPool3D AvgPool3D MaxPoolV2")
 def pool(call: Call, x: Value, *given: Value) -> Result:
     window, strides = [value.integers() for value in given] or (call.attrs["ksize"], call.attrs["strides"])
     channels = ceil_div(_channels(call, x), strides[1 if channels_first(call) else -1])
-    return _windowed(call, x, _spatial(call, window), strides, channels)
+    return _windowed(call, x, spatial(call, window), strides, channels)
 
 
 @defines("MaxPoolGradGrad MaxPool3DGradGrad MaxPoolGradGradV2")

@@ -96,6 +96,8 @@ def strided_slice(call: Call, x: Value, begin: Value, end: Value, strides: Value
         elif new_axes & bit:
             shape.append(1)
         elif attrs["shrink_axis_mask"] & bit:
+            if not at_run_time:
+                _check_from_the_end(call, x, dims[len(picks)], starts[index])
             picks.append(_one_index(call, x, dims[len(picks)], starts[index]))
         else:
             size = dims[len(picks)]
@@ -107,7 +109,9 @@ def strided_slice(call: Call, x: Value, begin: Value, end: Value, strides: Value
                 length, pick = _run_time_size(call, _longest_range(size, start, stop), start, stop), None
             else:
                 length, pick = _range(size, start, stop, step)
-                if step != 1 and not at_run_time:
+                if step == 1 and not at_run_time:
+                    _check_from_the_end(call, x, size, start or 0)
+                elif not at_run_time:
                     call.refuse_dynamic(size, x, f"takes steps of {step} along an axis whose size is dynamic")
                 elif step != 1 and (start, stop) != (None, None):
                     length, pick = _range(size, start, stop, 1)[0], None
@@ -155,6 +159,12 @@ def _check_first_stride(call: Call, step: int, *indices: Value) -> None:
         for index in value.elements():
             size = _run_time_size(call, 1, index) if _is_late(index) else index
             call.refuse_dynamic(size, value, f"takes steps of {step} while an index is only known at run time")
+
+
+def _check_from_the_end(call: Call, x: Value, size: int, index: int) -> None:
+    # An index computed from a padded size is itself only known at run time, which XLA gets right.
+    if index < 0 and not is_dynamic(index):
+        call.refuse_dynamic(size, x, f"counts its index {index} from the end of the padding", Kind.PADDING_READ)
 
 
 def _check_misreading(call: Call, indices: tuple[Any, ...], dims: Dims, ranges: dict[int, slice]) -> None:

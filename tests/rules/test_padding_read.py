@@ -1,0 +1,80 @@
+"""XLA runs each op on a dynamic tensor on the CPU, and the rule must report just those that come out wrong."""
+
+import numpy as np
+import pytest
+import tensorflow as tf
+
+from tests.analysis.tracing import check, floats, ints, loud
+from tpu_compat_plugin.analysis.ops.bound_axes import BOUND_AXES
+from tpu_compat_plugin.rules.padding_read import REWRITES
+
+X = tf.constant(np.random.default_rng(0).uniform(0.5, 2, [8, 6]), tf.float32)
+EXPRESSIONS = [
+    "x[-1]",
+    "x[:, -2:]",
+    "x[1:-1, 0]",
+    "x[tf.shape(x)[0] - 2 :]",
+    "x[tf.shape(x)[0] - 1, -1]",
+    "tf.roll(x, 1, 0)",
+    "tf.roll(x, 1, -1)",
+    "tf.sort(tf.random.shuffle(x), 0)",
+    "tf.sort(tf.random.shuffle(x[:, 0]))",
+    "tf.unique(x[:, 0])[0]",
+    "tf.where(x > 1)",
+    "tf.pad(x, [[1, 1], [1, 0]], 'REFLECT')",
+    "tf.image.adjust_contrast(x[..., None], 2.0)",
+    "tf.nn.avg_pool2d(x[None, ..., None], [2, 1], 1, 'SAME')",
+    "tf.nn.avg_pool2d(x[None, ..., None], 2, 1, 'VALID')",
+    "tf.nn.avg_pool3d(x[:, None, None, :, None], 2, 1, 'SAME')",
+    "tf.image.resize(x[:, None, :, None], [2, 4])",
+    "tf.image.resize(x[None, ..., None], [4, 4], 'nearest')",
+    "tf.linalg.diag_part(x)",
+    "tf.reverse(x, [0, 1])",
+    "tf.cumsum(x, reverse=True)",
+]
+
+
+def shortened(expression, axis):
+    def step(x, k):
+        # `jit_compile` would take an argument as a constant. This draw is always 0.
+        size = k + tf.random.uniform([], 0, 1, tf.int32)
+        x = x[:, :size] if axis else x[:size]
+        return eval(expression, {"tf": tf, "x": x, "n": tf.shape(x)[0]})
+
+    return step
+
+
+def checked(step):
+    return check(step, floats(*X.shape), ints(), autograph=False)
+
+
+def agree(step, compiled_step):
+    expected = step(X, tf.constant(3))
+    result = tf.function(compiled_step, jit_compile=True, autograph=False)(X, tf.constant(3))
+    return result.shape == expected.shape and np.allclose(result, expected, atol=1e-3)
+
+
+@pytest.mark.parametrize("axis", [0, 1])
+@pytest.mark.parametrize("expression", EXPRESSIONS)
+def test_the_rule_agrees_with_what_xla_computes(expression, axis):
+    step = shortened(expression, axis)
+    assert loud(checked(step)) == [("padding-read", "warning")] * (not agree(step, step))
+
+
+def test_every_listed_op_is_tried():
+    assert set(BOUND_AXES) <= {op for each in EXPRESSIONS for op in checked(shortened(each, 0)).graph.ops}
+
+
+@pytest.mark.parametrize("op", REWRITES)
+def test_each_rewrite_gives_what_was_meant(op):
+    written, advised = (shortened(f"tf.sort({e}, 0)" if "shuffle" in e else e, 0) for e in REWRITES[op])
+    assert agree(written, advised)
+    assert loud(checked(advised)) == []
+
+
+def test_an_open_dimension_counts_only_if_it_will_be_padded():
+    def mixup(x):
+        return x + tf.roll(x, 1, 0)
+
+    assert loud(check(mixup, floats(None, 4))) == []
+    assert ("padding-read", "warning") in loud(check(mixup, floats(None, 4), padded=True))

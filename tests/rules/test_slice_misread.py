@@ -68,6 +68,7 @@ def test_an_index_from_an_open_dimension_is_only_late_once_padded():
     def step(x, table):
         return table[: tf.shape(x)[0], 1:]
 
-    (finding,) = [f for f in check(step, floats(None), floats(30000, 4)).report.findings if f.severity != "note"]
+    findings = check(step, floats(None), floats(30000, 4), padded=True).report.findings
+    (finding,) = [finding for finding in findings if finding.rule == "slice-misread"]
     assert "once `x` is padded, so XLA ignores its start at 1 along axis 1" in finding.message
-    assert loud(check(step, floats(None), floats(30000, 4), padded=False)) == []
+    assert loud(check(step, floats(None), floats(30000, 4))) == []

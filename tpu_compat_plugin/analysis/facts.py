@@ -28,7 +28,8 @@ from tpu_compat_plugin.targets import Target, dtype_name
 
 # What goes wrong without XLA too.
 _RUNTIME_KINDS = frozenset({Kind.KERNEL_GAP, Kind.LOOP_REFUSED, Kind.ARRAY_UNALLOCATED, Kind.ARRAY_UNWRITTEN})
-_WRONG_RESULT_KINDS = frozenset({Kind.SLICE_MISREAD, Kind.PADDING_READ})
+# What the front end accepts.
+_LATER_KINDS = frozenset({Kind.SLICE_MISREAD, Kind.PADDING_READ, Kind.PADDER_REFUSES})
 
 
 class Analysis:
@@ -44,8 +45,7 @@ class Analysis:
         self._padded: list[Problem] = []
         for problem in problems:
             if self._counts(problem):
-                fails_when_padded = problem.padded and problem.kind not in _WRONG_RESULT_KINDS
-                (self._padded if fails_when_padded else self._problems[problem.kind]).append(problem)
+                (self._padded if problem.padded else self._problems[problem.kind]).append(problem)
         self._drop_echoes()
         # The nodes that reach the compiler, and that it has no kernel for.
         self.refused = {problem.node for problem in self._problems[Kind.KERNEL_GAP]}
@@ -91,11 +91,16 @@ class Analysis:
         return results_of(self.graph)
 
     def problems(self, *kinds: Kind) -> list[Problem]:
-        """Of those that stop the compiler, only the ones that hold with static input shapes."""
+        """Those that hold with static input shapes."""
         return [problem for kind in kinds for problem in self._problems[kind]]
 
     def problems_when_padded(self) -> list[Problem]:
-        return self._padded
+        return [problem for problem in self._padded if problem.kind not in _LATER_KINDS]
+
+    def later_faults(self, kind: Kind) -> list[Problem]:
+        """Nearly every logged graph has an open dimension, so that only counts if it will be padded."""
+        padded = [problem for problem in self._padded if problem.kind is kind]
+        return self._problems[kind] + (padded if padded and self.will_be_padded else [])
 
     def compiled_nodes(self, ops: frozenset[str]) -> list[Node]:
         if self.graph.ops.isdisjoint(ops):

@@ -20,8 +20,8 @@ from tpu_compat_plugin.analysis.kernels import Gap, Kernels, Lack
 from tpu_compat_plugin.analysis.liveness import results_of
 from tpu_compat_plugin.analysis.ops import FUNCTIONS, WATCHED_OPS, Call
 from tpu_compat_plugin.analysis.ops.arrays import STACK_OPS
-from tpu_compat_plugin.analysis.ops.bound_axes import BOUND_AXES, check_bound_axes
 from tpu_compat_plugin.analysis.ops.call import OpFunction, Result
+from tpu_compat_plugin.analysis.ops.later_faults import PADDER_REFUSES, PADDING_READ, check_later_faults
 from tpu_compat_plugin.analysis.ops.making import sized_by_second
 from tpu_compat_plugin.analysis.ops.static_axes import STATIC_AXES, check_static_axes
 from tpu_compat_plugin.analysis.placement import Placement
@@ -55,7 +55,7 @@ _LARGEST_FOLDED = 10 * 2**20 // 4
 _WORK_PER_NODE, _SPARE_WORK = 10, 300_000
 _AXIS_CHECKS: dict[str, Callable[[Call], None]] = {
     **dict.fromkeys(STATIC_AXES, check_static_axes),
-    **dict.fromkeys(BOUND_AXES, check_bound_axes),
+    **dict.fromkeys(PADDING_READ | PADDER_REFUSES, check_later_faults),
 }
 
 

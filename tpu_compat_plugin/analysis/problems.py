@@ -19,6 +19,7 @@ class Kind(Enum):
     INVALID_SHAPE = auto()
     SLICE_MISREAD = auto()
     PADDING_READ = auto()
+    PADDER_REFUSES = auto()
     LOOP_SHAPE = auto()
     LOOP_REFUSED = auto()
     LOOP_UNBOUNDED = auto()

@@ -5,12 +5,12 @@ from collections.abc import Iterator
 from tpu_compat_plugin.analysis import Analysis
 from tpu_compat_plugin.analysis.ops.call import INT64_DETAIL
 from tpu_compat_plugin.analysis.problems import Kind, Problem
-from tpu_compat_plugin.analysis.trail import dynamic_trail
 from tpu_compat_plugin.graph.model import BRANCH_OPS, Node
+from tpu_compat_plugin.rules.dynamic_sizes import dynamic_chain, refusal_text
 from tpu_compat_plugin.rules.finding import Finding
-from tpu_compat_plugin.rules.findings import Link, make_finding
+from tpu_compat_plugin.rules.findings import make_finding
 from tpu_compat_plugin.rules.rule import Example, Rule
-from tpu_compat_plugin.rules.wording import argument_name, op_text, passing_links, sentence
+from tpu_compat_plugin.rules.wording import op_text, sentence
 
 _MASK = (
     "Keep the full size and mask instead: `tf.where(mask, x, 0)` in place of `tf.boolean_mask(x, mask)`, with "
@@ -23,21 +23,6 @@ _FIXES = {
     "gives a fixed number of indices and a count of the valid ones.",
     **dict.fromkeys(BRANCH_OPS, "Return the same shape from every branch: pad the smaller results."),
 }
-
-
-def refusal_text(problem: Problem) -> str:
-    """What the op does that a dynamic size does not allow."""
-    if problem.kind is Kind.NOT_CONSTANT:
-        return f"needs the exact value of its {argument_name(problem.node, problem.index)} at compile time"
-    if problem.kind is Kind.KERNEL_GAP:
-        return "has no kernel, and can no longer be computed beforehand from constants"
-    return problem.detail
-
-
-def dynamic_chain(problem: Problem, start: Link) -> list[Link]:
-    trail = dynamic_trail(problem.value, problem.padded is not None) if problem.value else []
-    passing = [link for link in passing_links(trail, "carries the dynamic size along") if link[0] is not start[0]]
-    return [start, *passing[-3:], (problem.node, refusal_text(problem))]
 
 
 def _fix(origin: Node, problem: Problem) -> str:
@@ -58,7 +43,7 @@ def check(analysis: Analysis) -> Iterator[Finding]:
         if problem.origin:
             by_origin.setdefault(problem.origin, []).append(problem)
     for origin, (problem, *others) in by_origin.items():
-        chain = dynamic_chain(problem, (origin, "gives a size that depends on data"))
+        chain = dynamic_chain(problem)
         yield make_finding(
             analysis,
             RULE.id,

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from tpu_compat_plugin.analysis import Analysis
 from tpu_compat_plugin.analysis.problems import Problem
 from tpu_compat_plugin.graph.model import Node
-from tpu_compat_plugin.rules.dynamic_dimension import dynamic_chain, refusal_text
+from tpu_compat_plugin.rules.dynamic_sizes import dynamic_chain, refusal_text
 from tpu_compat_plugin.rules.finding import Finding
 from tpu_compat_plugin.rules.findings import make_finding
 from tpu_compat_plugin.rules.rule import Example, Rule
@@ -32,7 +32,7 @@ def check(analysis: Analysis) -> Iterator[Finding]:
             "batch, and XLA then only knows an upper bound for it. With static shapes this op compiles.",
             fix="Make the input's shape static: batch with `dataset.batch(size, drop_remainder=True)`, and pad "
             "sequences to one length with `padded_batch(size, padded_shapes=...)`.",
-            chain=dynamic_chain(problem, (source, "has a dimension of unknown size")),
+            chain=dynamic_chain(problem),
             occurrences=[other.node for other in problems],
         )
 

@@ -3,12 +3,12 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from tpu_compat_plugin.analysis import Analysis
-from tpu_compat_plugin.analysis.problems import Kind
-from tpu_compat_plugin.rules.dynamic_dimension import dynamic_chain
+from tpu_compat_plugin.analysis.problems import Kind, Problem
+from tpu_compat_plugin.rules.dynamic_sizes import dynamic_chain, later_fault_text, static_size_fix
 from tpu_compat_plugin.rules.finding import Finding
 from tpu_compat_plugin.rules.findings import make_finding
 from tpu_compat_plugin.rules.rule import Example, Rule
-from tpu_compat_plugin.rules.wording import input_label, op_text, sentence
+from tpu_compat_plugin.rules.wording import sentence
 
 # With `n` for the size of the axis: what was written, and what heeds that size.
 REWRITES = {
@@ -18,39 +18,27 @@ REWRITES = {
 }
 
 
-def _fix(op: str, is_input: bool) -> str:
-    if is_input:
-        static = "make the input's shape static, as with `dataset.batch(size, drop_remainder=True)`."
-    else:
-        static = "apply the op to a tensor of a static size, and mask or slice its result."
-    if op not in REWRITES:
-        return sentence(static)
-    written, advised = REWRITES[op]
-    return f"Write `{advised}` in place of `{written}`, with `n = tf.shape(x)[0]`. Or {static}"
+def _fix(problem: Problem) -> str:
+    if problem.node.op not in REWRITES:
+        return sentence(static_size_fix(problem))
+    written, advised = REWRITES[problem.node.op]
+    return f"Write `{advised}` in place of `{written}`, with `n = tf.shape(x)[0]`. Or {static_size_fix(problem)}"
 
 
 def check(analysis: Analysis) -> Iterator[Finding]:
-    for problem in analysis.problems(Kind.PADDING_READ):
-        # Nearly every logged graph has an open dimension, and most are never padded.
-        if problem.node.in_gradient or (problem.padded and not analysis.will_be_padded):
+    for problem in analysis.later_faults(Kind.PADDING_READ):
+        if problem.node.in_gradient:
             continue
-        if problem.origin:
-            start = problem.origin, "gives a size that depends on data"
-            cause = f"{op_text(problem.origin)} gives a size that depends on data"
-        else:
-            assert problem.padded
-            start = problem.padded, "has a dimension of unknown size"
-            cause = f"`{input_label(analysis, problem.padded)}` will be padded"
         yield make_finding(
             analysis,
             RULE.id,
             "warning",
             problem.node,
-            message=sentence(f"{cause}, and {op_text(problem.node)} then {problem.detail}."),
+            message=later_fault_text(analysis, problem),
             why="XLA pads a dynamic axis to an upper bound, and this op works with that bound. It compiles, and "
             "its result can be wrong whenever the axis is shorter, with no error.",
-            fix=_fix(problem.node.op, problem.padded is not None),
-            chain=dynamic_chain(problem, start),
+            fix=_fix(problem),
+            chain=dynamic_chain(problem),
         )
 
 

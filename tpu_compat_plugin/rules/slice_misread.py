@@ -11,7 +11,7 @@ from tpu_compat_plugin.rules.wording import input_label
 
 
 def check(analysis: Analysis) -> Iterator[Finding]:
-    for problem in analysis.problems(Kind.SLICE_MISREAD):
+    for problem in analysis.later_faults(Kind.SLICE_MISREAD):
         when = f" once `{input_label(analysis, problem.padded)}` is padded" if problem.padded else ""
         yield make_finding(
             analysis,
@@ -37,7 +37,8 @@ A step along the first axis is refused instead (`dynamic-dimension`).
 
 The function compiles, so the verdict is not affected. The wrong values were measured with XLA on a CPU, under
 TensorFlow 2.18 and 2.22. It is an error under `xla-cpu` and `xla-gpu`. It is a warning under `tpu`, whose front
-end emits the same faulty slice, but where running could not be tried.""",
+end emits the same faulty slice, but where running could not be tried. An index from an unknown input dimension
+counts only where the graph or a captured dataset shows that it will be padded.""",
     example=Example(
         failing="""\
 def step(boxes):

@@ -119,14 +119,15 @@ def roll(call: Call, x: Value, shift: Value, axes: Value) -> Result:
 
 @defines("Bitcast", watched=True)
 def bitcast(call: Call, x: Value) -> Result:
-    old, new = (_width(dtype_name(call.attrs[name])) for name in ("T", "type"))
+    old, new = bitcast_widths(call)
     if old < new:
         call.same_size(x.dims[-1], new // old)
     return x.shape if old == new else (*x.dims, old // new) if old > new else x.dims[:-1]
 
 
-def _width(dtype: str) -> int:
-    return int(re.findall(r"\d+", dtype)[0])
+def bitcast_widths(call: Call) -> list[int]:
+    """The bits of an element before and after."""
+    return [int(re.findall(r"\d+", dtype_name(call.attrs[name]))[0]) for name in ("T", "type")]
 
 
 @defines("Abs Ceil Exp Floor Log LogicalNot Neg Round Sign Sqrt Square")

@@ -1,14 +1,16 @@
-"""Axes along which a kernel works with the upper bound of a dynamic size, and so takes padding for data."""
+"""Dynamic axes that the front end accepts, and that then give a wrong result or stop a later pass."""
 
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable
 
 from tpu_compat_plugin.analysis.ops.call import Call
+from tpu_compat_plugin.analysis.ops.elementwise import bitcast_widths
 from tpu_compat_plugin.analysis.ops.neural import spatial
 from tpu_compat_plugin.analysis.problems import Kind
 from tpu_compat_plugin.analysis.sizes import first_dynamic
 from tpu_compat_plugin.analysis.values import Dims
+from tpu_compat_plugin.targets import dtype_name
 
 # Picks those of the first input's sizes that are at stake.
 _Sizes = Callable[[Call, Dims], Iterable[int]]
@@ -28,7 +30,25 @@ def _averaged_at_the_edge(call: Call, dims: Dims) -> Iterable[int]:
     return [size for size, width in windows if width > 1 and call.attrs["padding"] == "SAME"]
 
 
-BOUND_AXES: dict[str, tuple[_Sizes, str]] = {
+def _int64_sizes(call: Call, dims: Dims) -> Iterable[int]:
+    is_dynamic_reshape = dtype_name(call.attrs["Tshape"]) == "int64" and first_dynamic(dims) is not None
+    return call.inputs[1].sizes() if is_dynamic_reshape else ()
+
+
+def _narrowed(call: Call, dims: Dims) -> Iterable[int]:
+    old, new = bitcast_widths(call)
+    return dims if new < old else ()
+
+
+_FOURIER_OPS = [f"{kind}FFT{rank}" for kind in ("", "I", "R", "IR") for rank in ("", "2D", "3D")]
+PADDER_REFUSES: dict[str, tuple[_Sizes, str]] = {
+    **dict.fromkeys(_FOURIER_OPS, (lambda _, dims: dims, "takes a Fourier transform of a dynamic tensor")),
+    "ExtractImagePatches": (lambda _, dims: dims[1:3], "cuts patches along a dynamic axis"),
+    "Reshape": (_int64_sizes, "takes a dynamic size as an int64"),
+    "Bitcast": (_narrowed, "splits the elements of a dynamic tensor"),
+}
+# The kernel works with the axis's upper bound.
+PADDING_READ: dict[str, tuple[_Sizes, str]] = {
     "Roll": (_rolled, "rolls padding into the result"),
     # A vector is shuffled by sorting, which does heed its size.
     "RandomShuffle": (lambda _, dims: dims[:1] if len(dims) > 1 else (), "shuffles padding into the result"),
@@ -44,7 +64,8 @@ BOUND_AXES: dict[str, tuple[_Sizes, str]] = {
 }
 
 
-def check_bound_axes(call: Call) -> None:
-    sizes, detail = BOUND_AXES[call.node.op]
-    x = call.inputs[0]
-    call.refuse_dynamic(first_dynamic([*sizes(call, x.dims)]), x, detail, Kind.PADDING_READ)
+def check_later_faults(call: Call) -> None:
+    op, x = call.node.op, call.inputs[0]
+    kind, table = (Kind.PADDING_READ, PADDING_READ) if op in PADDING_READ else (Kind.PADDER_REFUSES, PADDER_REFUSES)
+    sizes, detail = table[op]
+    call.refuse_dynamic(first_dynamic([*sizes(call, x.dims)]), x, detail, kind)

@@ -1,11 +1,11 @@
-"""XLA runs each op on a dynamic tensor on the CPU, and the rule must report just those that come out wrong."""
+"""XLA runs each op on a dynamic tensor on the CPU, and the rules must report just those that go wrong."""
 
 import numpy as np
 import pytest
 import tensorflow as tf
 
 from tests.analysis.tracing import check, floats, ints, loud
-from tpu_compat_plugin.analysis.ops.bound_axes import BOUND_AXES
+from tpu_compat_plugin.analysis.ops.later_faults import PADDER_REFUSES, PADDING_READ
 from tpu_compat_plugin.rules.padding_read import REWRITES
 
 X = tf.constant(np.random.default_rng(0).uniform(0.5, 2, [8, 6]), tf.float32)
@@ -31,6 +31,16 @@ EXPRESSIONS = [
     "tf.linalg.diag_part(x)",
     "tf.reverse(x, [0, 1])",
     "tf.cumsum(x, reverse=True)",
+    "tf.image.extract_patches(x[:, None, :, None], [1, 1, 2, 1], [1] * 4, [1] * 4, 'SAME')",
+    "tf.reshape(x, tf.shape(x, tf.int64))",
+    "tf.reshape(x, tf.constant([-1], tf.int64))",
+    "tf.bitcast(x, tf.uint8)",
+    "tf.bitcast(x, tf.int32)",
+    *(
+        f"tf.signal.{kind}fft{rank}(tf.cast(x[..., None, None, None] * tf.ones([2, 2, 2]), tf.{dtype}))"
+        for kind, dtype in (("", "complex64"), ("i", "complex64"), ("r", "float32"), ("ir", "complex64"))
+        for rank in ("", "2d", "3d")
+    ),
 ]
 
 
@@ -45,7 +55,7 @@ def shortened(expression, axis):
 
 
 def checked(step):
-    return check(step, floats(*X.shape), ints(), autograph=False)
+    return check(step, floats(*X.shape), ints(), target="xla-cpu", autograph=False)
 
 
 def agree(step, compiled_step):
@@ -56,13 +66,18 @@ def agree(step, compiled_step):
 
 @pytest.mark.parametrize("axis", [0, 1])
 @pytest.mark.parametrize("expression", EXPRESSIONS)
-def test_the_rule_agrees_with_what_xla_computes(expression, axis):
+def test_the_rules_agree_with_what_xla_does(expression, axis):
     step = shortened(expression, axis)
-    assert loud(checked(step)) == [("padding-read", "warning")] * (not agree(step, step))
+    try:
+        expected = [("padding-read", "warning")] * (not agree(step, step))
+    except tf.errors.OpError:
+        expected = [("fails-after-lowering", "error")]
+    assert loud(checked(step)) == expected
 
 
 def test_every_listed_op_is_tried():
-    assert set(BOUND_AXES) <= {op for each in EXPRESSIONS for op in checked(shortened(each, 0)).graph.ops}
+    tried = {op for each in EXPRESSIONS for op in checked(shortened(each, 0)).graph.ops}
+    assert {*PADDING_READ, *PADDER_REFUSES} <= tried
 
 
 @pytest.mark.parametrize("op", REWRITES)

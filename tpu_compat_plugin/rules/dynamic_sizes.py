@@ -1,0 +1,45 @@
+"""Phrases and chains for the rules about dynamic sizes."""
+
+from __future__ import annotations
+
+from tpu_compat_plugin.analysis import Analysis
+from tpu_compat_plugin.analysis.problems import Kind, Problem
+from tpu_compat_plugin.analysis.trail import dynamic_trail
+from tpu_compat_plugin.rules.findings import Link
+from tpu_compat_plugin.rules.wording import argument_name, input_label, op_text, passing_links, sentence
+
+
+def refusal_text(problem: Problem) -> str:
+    """What the op does that a dynamic size does not allow."""
+    if problem.kind is Kind.NOT_CONSTANT:
+        return f"needs the exact value of its {argument_name(problem.node, problem.index)} at compile time"
+    if problem.kind is Kind.KERNEL_GAP:
+        return "has no kernel, and can no longer be computed beforehand from constants"
+    return problem.detail
+
+
+def dynamic_start(problem: Problem) -> Link:
+    """The input or the op at which the size becomes dynamic."""
+    if problem.padded:
+        return problem.padded, "has a dimension of unknown size"
+    assert problem.origin
+    return problem.origin, "gives a size that depends on data"
+
+
+def dynamic_chain(problem: Problem) -> list[Link]:
+    start = dynamic_start(problem)
+    trail = dynamic_trail(problem.value, problem.padded is not None) if problem.value else []
+    passing = [link for link in passing_links(trail, "carries the dynamic size along") if link[0] is not start[0]]
+    return [start, *passing[-3:], (problem.node, refusal_text(problem))]
+
+
+def later_fault_text(analysis: Analysis, problem: Problem) -> str:
+    start, note = dynamic_start(problem)
+    cause = f"`{input_label(analysis, start)}` will be padded" if problem.padded else f"{op_text(start)} {note}"
+    return sentence(f"{cause}, and {op_text(problem.node)} then {problem.detail}.")
+
+
+def static_size_fix(problem: Problem) -> str:
+    if problem.padded:
+        return "make the input's shape static, as with `dataset.batch(size, drop_remainder=True)`."
+    return "apply the op to a tensor of a static size, and mask or slice its result."

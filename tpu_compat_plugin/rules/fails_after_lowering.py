@@ -1,0 +1,60 @@
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from tpu_compat_plugin.analysis import Analysis
+from tpu_compat_plugin.analysis.problems import Kind, Problem
+from tpu_compat_plugin.graph.model import Node
+from tpu_compat_plugin.rules.dynamic_sizes import dynamic_chain, dynamic_start, later_fault_text, static_size_fix
+from tpu_compat_plugin.rules.finding import Finding
+from tpu_compat_plugin.rules.findings import make_finding
+from tpu_compat_plugin.rules.rule import Example, Rule
+from tpu_compat_plugin.rules.wording import sentence
+
+
+def check(analysis: Analysis) -> Iterator[Finding]:
+    by_cause: dict[Node, list[Problem]] = {}
+    for problem in analysis.later_faults(Kind.PADDER_REFUSES):
+        by_cause.setdefault(dynamic_start(problem)[0], []).append(problem)
+    for problem, *others in by_cause.values():
+        is_int64 = problem.node.op == "Reshape" and not problem.node.in_gradient
+        yield make_finding(
+            analysis,
+            RULE.id,
+            "error" if analysis.target.name == "xla-cpu" else "warning",
+            problem.node,
+            message=later_fault_text(analysis, problem),
+            why="XLA's front end accepts this. A later pass, which pads dynamic axes to their bounds, refuses it.",
+            fix="Cast the shape with `tf.cast(shape, tf.int32)`." if is_int64 else sentence(static_size_fix(problem)),
+            chain=dynamic_chain(problem),
+            consequences=[(other.node, other.detail) for other in others],
+        )
+
+
+RULE = Rule(
+    id="fails-after-lowering",
+    summary="A dynamic size reaches an op that XLA lowers and then cannot pad.",
+    explanation="""\
+After the front end, XLA pads each dynamic axis to its bound. That pass refuses a Fourier transform of a tensor with
+any dynamic axis, `tf.image.extract_patches` along one, a `tf.reshape` to a dynamic int64 shape, and a `tf.bitcast` to
+a narrower type.
+
+The verdict is the front end's, so it is not affected. The refusals were measured with XLA on a CPU: this is an
+error under `xla-cpu`, and a warning under `tpu` and `xla-gpu`, whose back ends could not be tried. An unknown input
+dimension counts only where the graph or a captured dataset shows that it will be padded. The list is incomplete.""",
+    example=Example(
+        failing="""\
+def step(clips):
+    audible = tf.reduce_max(clips, axis=1) > 0
+    return tf.reduce_sum(tf.abs(tf.signal.rfft(tf.boolean_mask(clips, audible))), axis=0)
+""",
+        fixed="""\
+def step(clips):
+    audible = tf.reduce_max(clips, axis=1) > 0
+    return tf.reduce_sum(tf.boolean_mask(tf.abs(tf.signal.rfft(clips)), audible), axis=0)
+""",
+        inputs="[tf.reshape(tf.range(24.0), [3, 8]) - 8]",
+        compiler="accepts",
+    ),
+    check=check,
+)

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 import tensorflow as tf
 
-from tests.analysis.tracing import check, floats, ints, loud
+from tests.analysis.tracing import check, floats, gradient, ints, loud
 from tpu_compat_plugin.analysis.ops.later_faults import PADDER_REFUSES, PADDING_READ
 from tpu_compat_plugin.rules.padding_read import REWRITES
 
@@ -31,6 +31,14 @@ EXPRESSIONS = [
     "tf.linalg.diag_part(x)",
     "tf.reverse(x, [0, 1])",
     "tf.cumsum(x, reverse=True)",
+    "tf.tile(y[:2], [n, 1])",
+    "tf.tile(y[:1], [n, 1])",
+    "tf.slice(x, [i, 0], [-1, -1])",
+    "gradient(lambda v: tf.slice(v, [0, 0], tf.shape(x)) ** 2)(y)",
+    "gradient(lambda v: tf.concat([v, v], 0) ** 2)(x)",
+    "gradient(lambda v: tf.roll(v, 1, 0) ** 2)(x)",
+    "repeated(lambda v: v[:n], y)",
+    "repeated(lambda v: v * 2, x)",
     "tf.image.extract_patches(x[:, None, :, None], [1, 1, 2, 1], [1] * 4, [1] * 4, 'SAME')",
     "tf.reshape(x, tf.shape(x, tf.int64))",
     "tf.reshape(x, tf.constant([-1], tf.int64))",
@@ -44,12 +52,21 @@ EXPRESSIONS = [
 ]
 
 
+def repeated(body, start):
+    shapes = (tf.TensorShape([]), tf.TensorShape([None, None]))
+    return tf.while_loop(lambda i, _: i < 2, lambda i, v: (i + 1, body(v)), (0, start), shapes)[1]
+
+
 def shortened(expression, axis):
     def step(x, k):
         # `jit_compile` would take an argument as a constant. This draw is always 0.
         size = k + tf.random.uniform([], 0, 1, tf.int32)
-        x = x[:, :size] if axis else x[:size]
-        return eval(expression, {"tf": tf, "x": x, "n": tf.shape(x)[0]})
+        part = x[:, :size] if axis else x[:size]
+        return eval(
+            expression,
+            {"tf": tf, "gradient": gradient, "repeated": repeated}
+            | {"x": part, "y": x, "n": tf.shape(part)[0], "i": size - 2},
+        )
 
     return step
 
@@ -82,7 +99,9 @@ def test_every_listed_op_is_tried():
 
 @pytest.mark.parametrize("op", REWRITES)
 def test_each_rewrite_gives_what_was_meant(op):
-    written, advised = (shortened(f"tf.sort({e}, 0)" if "shuffle" in e else e, 0) for e in REWRITES[op])
+    form = {"RandomShuffle": "tf.sort({}, 0)", "XlaDynamicUpdateSlice": "gradient(lambda y: {} ** 2)(y)"}.get(op, "{}")
+    written, advised = (shortened(form.format(expression), 0) for expression in REWRITES[op])
+    assert not agree(written, written)
     assert agree(written, advised)
     assert loud(checked(advised)) == []
 

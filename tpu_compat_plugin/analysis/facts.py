@@ -10,7 +10,7 @@ from tpu_compat_plugin.analysis.kernels import Gap, Kernels, Lack
 from tpu_compat_plugin.analysis.liveness import results_of
 from tpu_compat_plugin.analysis.loops import Loop
 from tpu_compat_plugin.analysis.placement import SOFT_PLACEMENT, place
-from tpu_compat_plugin.analysis.plain_trace import OPTIONAL_OPS, will_be_retraced
+from tpu_compat_plugin.analysis.plain_trace import OPTIONAL_OPS, retrace_of
 from tpu_compat_plugin.analysis.problems import Kind, Problem
 from tpu_compat_plugin.analysis.status import (
     LoopVariable,
@@ -38,9 +38,10 @@ class Analysis:
         self.target = target
         self.kernels = Kernels(graph, target)
         self.placement = place(graph, target)
+        retrace = retrace_of(graph) if target.is_xla else None
         # True if what only a trace outside XLA holds is overlooked.
-        self.retraced = target.is_xla and will_be_retraced(graph)
-        self._interpreter, problems = run_trials(partial(Interpreter, self.kernels, self.placement, self.retraced))
+        self.retraced = retrace is not None
+        self._interpreter, problems = run_trials(partial(Interpreter, self.kernels, self.placement, retrace))
         self._problems: dict[Kind, list[Problem]] = defaultdict(list)
         self._padded: list[Problem] = []
         for problem in problems:

@@ -25,7 +25,7 @@ from tpu_compat_plugin.analysis.ops.later_faults import PADDER_REFUSES, PADDING_
 from tpu_compat_plugin.analysis.ops.making import sized_by_second
 from tpu_compat_plugin.analysis.ops.static_axes import STATIC_AXES, check_static_axes
 from tpu_compat_plugin.analysis.placement import Placement
-from tpu_compat_plugin.analysis.plain_trace import RETRACED_FUNCTIONS, implied_bounds, slice_gradients
+from tpu_compat_plugin.analysis.plain_trace import Retrace
 from tpu_compat_plugin.analysis.problems import Kind, Problem
 from tpu_compat_plugin.analysis.sizes import is_bounded
 from tpu_compat_plugin.analysis.trail import size_origin
@@ -71,15 +71,13 @@ class _Plan(NamedTuple):
 
 
 class Interpreter:
-    def __init__(self, kernels: Kernels, placement: Placement, retraced: bool, trial_size: int) -> None:
+    def __init__(self, kernels: Kernels, placement: Placement, retrace: Retrace | None, trial_size: int) -> None:
         self.graph: Graph = kernels.graph
         self.target = kernels.target
         self.kernels = kernels
         self.placement = placement
         self.inputs = Inputs(trial_size, self.target.name == "tpu" and self.graph.logged.padded is not False)
-        self.functions = FUNCTIONS | RETRACED_FUNCTIONS if retraced else FUNCTIONS
-        self.implied_bounds = implied_bounds(self.graph) if retraced else {}
-        self.slice_gradients = slice_gradients(self.graph) if retraced else {}
+        self.functions, self.implied_bounds, self.slice_gradients = retrace or Retrace(FUNCTIONS, {}, {})
         compiled_alone = (body for body in self.graph.bodies.values() if body.must_compile)
         self._results = {
             *results_of(self.graph),

@@ -13,7 +13,7 @@ from functools import partial
 from tpu_compat_plugin.analysis.defaults import recorded_shapes
 from tpu_compat_plugin.analysis.ops import Call
 from tpu_compat_plugin.analysis.problems import Certainty, Kind
-from tpu_compat_plugin.analysis.sizes import basis_of, ceil_div, guess, is_guess
+from tpu_compat_plugin.analysis.sizes import basis_of, ceil_div, guess, is_dynamic, is_guess
 from tpu_compat_plugin.analysis.values import BOUNDED, RUN_TIME, Array, Shape, Value
 from tpu_compat_plugin.graph.attributes import RecordedShape
 from tpu_compat_plugin.graph.model import Body, Edge, Node
@@ -165,6 +165,8 @@ def _check_variable(call: Call, loop: Loop, index: int) -> None:
                 certainty = Certainty.AT_THIS_SIZE if basis.symbols and not basis.guessed else Certainty.ALWAYS
                 report(Kind.LOOP_SHAPE, certainty=certainty, symbols=basis.symbols)
                 return
+            elif not is_dynamic(old) and entering.content is None and not loop.node.in_gradient:
+                call.misread(new, leaving, "carries the variable on at its first size, padding included")
         if undecided:
             report(Kind.UNDECIDED)
 

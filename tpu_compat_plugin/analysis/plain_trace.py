@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from typing import NamedTuple
+
 from tpu_compat_plugin.analysis.ops import FUNCTIONS, Call
 from tpu_compat_plugin.analysis.ops.arrays import last_pushed
 from tpu_compat_plugin.analysis.ops.call import OpFunction, Result
@@ -15,13 +17,27 @@ OPTIONAL_OPS = frozenset({"OptionalFromValue", "OptionalNone", "OptionalGetValue
 _MOVED_OPS = frozenset({"Shape", "Size", "Rank", "TensorListElementShape", "TensorListLength"})
 
 
-def will_be_retraced(graph: Graph) -> bool:
-    """True if the graph shows that it was traced outside XLA, and its code will be traced again."""
-    marked = any(node.attrs.get(LOWERING_MARK) for node in graph.callees)
-    return not graph.logged.exported and (marked or "StackV2" in graph.ops or bool(slice_gradients(graph)))
+class Retrace(NamedTuple):
+    """How a trace for XLA would differ."""
+
+    functions: dict[str, OpFunction]
+    # For each gradient buffer's size of -1: the limit from which it would be set.
+    implied_bounds: dict[Node, Edge]
+    slice_gradients: dict[Node, Edge]
 
 
-def slice_gradients(graph: Graph) -> dict[Node, Edge]:
+def retrace_of(graph: Graph) -> Retrace | None:
+    """None unless the graph shows that it was traced outside XLA, and its code will be traced again."""
+    if graph.logged.exported:
+        return None
+    gradients = _slice_gradients(graph)
+    if not (gradients or "StackV2" in graph.ops or any(node.attrs.get(LOWERING_MARK) for node in graph.callees)):
+        return None
+    pops: dict[str, OpFunction] = {"TensorListPopBack": _pop_moved, "StackPopV2": _tf1_pop_moved}
+    return Retrace(FUNCTIONS | pops, _for_loop_bounds(graph) | _tf1_stack_bounds(graph), gradients)
+
+
+def _slice_gradients(graph: Graph) -> dict[Node, Edge]:
     """Each `Pad` that is the gradient of a `Slice`, with the shape that it gives.
 
     Under XLA, TensorFlow makes an op in its place that takes a run-time start.
@@ -48,14 +64,6 @@ def _pop_moved(call: Call, holder: Value, element: Value) -> Result:
 def _tf1_pop_moved(call: Call, handle: Value) -> Result:
     pushed = last_pushed(handle)
     return pushed if pushed.node and pushed.node.op in _MOVED_OPS else FUNCTIONS["StackPopV2"](call, handle)
-
-
-RETRACED_FUNCTIONS: dict[str, OpFunction] = {"TensorListPopBack": _pop_moved, "StackPopV2": _tf1_pop_moved}
-
-
-def implied_bounds(graph: Graph) -> dict[Node, Edge]:
-    """For each gradient buffer's size of -1: the limit from which a trace for XLA would set it."""
-    return _for_loop_bounds(graph) | _tf1_stack_bounds(graph)
 
 
 def _tf1_stack_bounds(graph: Graph) -> dict[Node, Edge]:

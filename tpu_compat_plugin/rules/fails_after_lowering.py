@@ -24,7 +24,8 @@ def check(analysis: Analysis) -> Iterator[Finding]:
             "error" if analysis.target.name == "xla-cpu" else "warning",
             problem.node,
             message=later_fault_text(analysis, problem),
-            why="XLA's front end accepts this. A later pass, which pads dynamic axes to their bounds, refuses it.",
+            why="XLA's front end accepts this. The later pass that pads dynamic axes to their bounds refuses it, "
+            "as measured on a CPU.",
             fix="Cast the shape with `tf.cast(shape, tf.int32)`." if is_int64 else sentence(static_size_fix(problem)),
             chain=dynamic_chain(problem),
             consequences=[(other.node, other.detail) for other in others],

@@ -1,33 +1,44 @@
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator
 
 from tpu_compat_plugin.analysis import Analysis
 from tpu_compat_plugin.analysis.problems import Kind, Problem
+from tpu_compat_plugin.graph.model import LOOP_OPS
 from tpu_compat_plugin.rules.dynamic_sizes import dynamic_chain, later_fault_text, static_size_fix
 from tpu_compat_plugin.rules.finding import Finding
 from tpu_compat_plugin.rules.findings import make_finding
 from tpu_compat_plugin.rules.rule import Example, Rule
 from tpu_compat_plugin.rules.wording import sentence
 
-# With `n` for the size of the axis: what was written, and what heeds that size.
+# What was written, and what heeds the dynamic size.
 REWRITES = {
     "StridedSlice": ("x[-1]", "x[n - 1]"),
     "Roll": ("tf.roll(x, 1, 0)", "tf.gather(x, (tf.range(n) - 1) % n)"),
     "RandomShuffle": ("tf.random.shuffle(x)", "tf.gather(x, tf.random.shuffle(tf.range(n)))"),
+    "Tile": ("tf.tile(y, [n, 1])", "tf.reshape(tf.tile(y[None], [n, 1, 1]), [-1, y.shape[1]])"),
+    "Slice": ("tf.slice(x, [i, 0], [-1, -1])", "x[i:]"),
+    "XlaDynamicUpdateSlice": ("tf.slice(y, [0, 0], [n, 6])", "y[:n]"),
 }
 
 
 def _fix(problem: Problem) -> str:
+    if problem.node.op in LOOP_OPS and not problem.padded:
+        return "Keep the variable at its full size, and carry a boolean mask of its valid elements beside it."
     if problem.node.op not in REWRITES:
         return sentence(static_size_fix(problem))
     written, advised = REWRITES[problem.node.op]
-    return f"Write `{advised}` in place of `{written}`, with `n = tf.shape(x)[0]`. Or {static_size_fix(problem)}"
+    size = ", where `n` is the dynamic size, from `tf.shape`" * bool(re.search(r"\bn\b", advised))
+    return f"Write `{advised}` in place of `{written}`{size}. Or {static_size_fix(problem)}"
 
 
 def check(analysis: Analysis) -> Iterator[Finding]:
-    for problem in analysis.later_faults(Kind.PADDING_READ):
-        if problem.node.in_gradient:
+    problems = analysis.later_faults(Kind.PADDING_READ)
+    forward = {problem.node.op for problem in problems if not problem.node.in_gradient}
+    for problem in problems:
+        # Many ops are their own gradient.
+        if problem.node.in_gradient and problem.node.op in forward:
             continue
         yield make_finding(
             analysis,
@@ -35,7 +46,7 @@ def check(analysis: Analysis) -> Iterator[Finding]:
             "warning",
             problem.node,
             message=later_fault_text(analysis, problem),
-            why="XLA pads a dynamic axis to an upper bound, and this op works with that bound. It compiles, and "
+            why="XLA pads a dynamic axis to an upper bound, and this op does not heed the real size. It compiles, and "
             "its result can be wrong whenever the axis is shorter, with no error.",
             fix=_fix(problem),
             chain=dynamic_chain(problem),
@@ -44,11 +55,17 @@ def check(analysis: Analysis) -> Iterator[Finding]:
 
 RULE = Rule(
     id="padding-read",
-    summary="An op takes the padding of a dynamic axis for data.",
+    summary="An op ignores the real size of a dynamic axis, and gives a wrong result.",
     explanation="""\
-Most ops heed the real size of a dynamic axis. These use its upper bound: a negative index or start of a slice,
-`tf.roll`, `tf.random.shuffle` of rows, `tf.unique`, `tf.where` along any but the first axis, a mirroring `tf.pad`,
-`tf.image.resize`, `tf.image.adjust_contrast`, average pooling with `SAME` padding, and `tf.linalg.diag_part`.
+Most ops heed the real size of a dynamic axis. These do not:
+
+- a slice with a negative index or start, and `tf.slice` with a run-time start and a size of -1;
+- `tf.roll`, `tf.random.shuffle` of rows, `tf.unique`, `tf.linalg.diag_part`;
+- `tf.where` along any but the first axis;
+- a mirroring `tf.pad`, `tf.image.resize`, `tf.image.adjust_contrast`, and average pooling with `SAME` padding;
+- `tf.tile` with a dynamic number of repeats, unless the axis has size 1;
+- a loop whose variable enters static and leaves dynamic;
+- the gradients of `tf.concat` along a dynamic axis, and of `tf.slice` with a run-time size.
 
 The function compiles, so the verdict is not affected. The wrong values were measured with XLA on a CPU. An unknown
 input dimension counts only where the graph or a captured dataset shows that it will be padded. The list may be

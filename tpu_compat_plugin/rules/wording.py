@@ -8,7 +8,7 @@ from tpu_compat_plugin.analysis import Analysis
 from tpu_compat_plugin.analysis.datasets import PIPELINE_SCOPE
 from tpu_compat_plugin.analysis.status import DEVICE_NAMES
 from tpu_compat_plugin.analysis.values import Array, Value, shape_text
-from tpu_compat_plugin.graph.model import Node
+from tpu_compat_plugin.graph.model import BRANCH_OPS, LOOP_OPS, Node
 from tpu_compat_plugin.graph.ports import input_names
 from tpu_compat_plugin.rules.findings import Link
 from tpu_compat_plugin.targets import op_signature
@@ -43,6 +43,12 @@ _SIZE_ARGUMENTS = {
     ("tf.ones", "Fill"): "`shape`",
     ("tf.eye", "Fill"): "size",
 }
+_PHRASES = {
+    "StridedSlice": "a slice",
+    **dict.fromkeys(LOOP_OPS, "a loop"),
+    **dict.fromkeys(BRANCH_OPS, "a branch"),
+}
+_GRADIENT_OF = {"ConcatOffset": "tf.concat", "XlaDynamicUpdateSlice": "tf.slice"}
 
 
 def device(analysis: Analysis) -> str:
@@ -58,8 +64,9 @@ def api_of(node: Node) -> str | None:
 
 
 def op_text(node: Node) -> str:
-    api = api_of(node)
-    return "a slice" if node.op == "StridedSlice" else f"`{api or node.op}`"
+    if node.op in _GRADIENT_OF and node.in_gradient:
+        return f"the gradient of `{_GRADIENT_OF[node.op]}`"
+    return _PHRASES.get(node.op) or f"`{api_of(node) or node.op}`"
 
 
 def input_label(analysis: Analysis, node: Node, value: Value | None = None) -> str:

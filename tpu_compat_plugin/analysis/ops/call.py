@@ -65,6 +65,10 @@ class Call:
             padded = None if basis.origin else basis.padded
             self.report(kind, detail, value, padded=padded, origin=basis.origin)
 
+    def misread(self, size: object, value: Value, detail: str) -> None:
+        """The op compiles with a dynamic size, and does not heed it."""
+        self.refuse_dynamic(size, value, detail, Kind.PADDING_READ)
+
     def require_int32(self, attribute: str, value: Value, *sizes: int) -> None:
         """Some kernels can only set a dynamic size from an int32."""
         if dtype_name(self.attrs.get(attribute, 0)) == "int64":

@@ -195,6 +195,9 @@ def tile(call: Call, x: Value, multiples: Value) -> Result:
     counts = multiples.sizes()
     call.require(min(counts, default=0) >= 0, lambda: f"repeats a tensor {shape_text(counts)} times", *counts)
     shape = tuple([size * count for size, count in zip(x.dims, counts, strict=True)])
+    for size, count in zip(x.dims, counts, strict=True):
+        if size != 1 and not is_dynamic(size) and not is_guess(size):
+            call.misread(count, multiples, "takes its number of repeats for the size of the result")
     check_expansion(call, x, shape)
     if not tracks(shape, x):
         return shape

@@ -7,7 +7,7 @@ from math import prod
 
 from tpu_compat_plugin.analysis.ops.call import Call, Result, axis_of, defines, replaced
 from tpu_compat_plugin.analysis.ops.elementwise import broadcast
-from tpu_compat_plugin.analysis.sizes import as_static, basis_of, guess, is_bounded, is_guess, rebased
+from tpu_compat_plugin.analysis.sizes import as_static, basis_of, first_dynamic, guess, is_bounded, is_guess, rebased
 from tpu_compat_plugin.analysis.values import FIXED, FOLDED, Dims, Shape, Undetermined, Value, known_of
 
 
@@ -72,7 +72,8 @@ def concat_offsets(call: Call, given: Value, *parts: Value) -> Result:
     shapes = [part.sizes() for part in parts]
     zeros = (0,) * len(shapes[0])
     axis = axis_of(given.integer(), len(zeros))
-    starts = accumulate((shape[axis] for shape in shapes[:-1]), initial=0)
+    starts = list(accumulate((shape[axis] for shape in shapes[:-1]), initial=0))
+    call.misread(first_dynamic(starts), call.inputs[1], "cuts at the parts' upper bounds")
     return [sizes_value(replaced(zeros, axis, as_static(start)), (len(zeros),)) for start in starts]
 
 

@@ -38,6 +38,8 @@ def plain_slice(call: Call, x: Value, begin: Value, size: Value) -> Result:
             detail = "mixes a size of -1 with a size that is only known at run time"
             call.refuse_dynamic(_run_time_size(call, 1, length) if _is_late(length) else length, size, detail)
     for full, start, length in zip(x.dims, starts, lengths, strict=True):
+        if length == -1 and any(map(_is_late, starts)):
+            call.misread(full, x, "takes a size of -1 to reach to the end of the padding")
         if _is_late(length) or (length == -1 and _is_late(start)):
             bound = smaller(length, full) if is_bounded(length) else full
             shape.append(_run_time_size(call, bound, length, start))
@@ -68,7 +70,10 @@ def dynamic_slice(call: Call, x: Value, begin: Value, size: Value) -> Result:
 @defines("XlaDynamicUpdateSlice")
 def update_slice(call: Call, x: Value, update: Value, begin: Value) -> Result:
     """An axis that a dynamic update may fill becomes dynamic too."""
-    pairs = zip(x.dims, update.shape or x.dims, strict=True)
+    pairs = list(zip(x.dims, update.shape or x.dims, strict=True))
+    for size, part in pairs:
+        if part == size and not is_dynamic(size) and call.node.in_gradient:
+            call.misread(part, update, "cuts its result down to that size")
     return tuple([dynamic_like(size, part) if part == size and is_dynamic(part) else size for size, part in pairs])
 
 
@@ -164,7 +169,7 @@ def _check_first_stride(call: Call, step: int, *indices: Value) -> None:
 def _check_from_the_end(call: Call, x: Value, size: int, index: int) -> None:
     # An index computed from a padded size is itself only known at run time, which XLA gets right.
     if index < 0 and not is_dynamic(index):
-        call.refuse_dynamic(size, x, f"counts its index {index} from the end of the padding", Kind.PADDING_READ)
+        call.misread(size, x, f"counts its index {index} from the end of the padding")
 
 
 def _check_misreading(call: Call, indices: tuple[Any, ...], dims: Dims, ranges: dict[int, slice]) -> None:

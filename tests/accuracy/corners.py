@@ -141,3 +141,9 @@ add("refused_sum_along_a_missing_axis", lambda x: tf.cumsum(x, tf.shape(x)[1]), 
 add("accepted_mask_that_xla_can_count", lambda x: upper_triangles(kept(x)), floats(6, 4))
 add("accepted_transposed_convolution", lambda x: doubled(x, "SAME"), floats(None, 4, 4, 2))
 add("refused_transposed_convolution_to_a_wrong_size", lambda x: doubled(x, "VALID"), floats(None, 4, 4, 2))
+add(
+    "refused_transposed_convolution_to_a_wrong_constant_size",
+    lambda x: tf.nn.conv2d_transpose(x, tf.ones([3, 3, 5, 2]), [2, 8, 8, 5], 2, "VALID"),
+    floats(2, 4, 4, 2),
+)
+add("refused_sum_along_a_missing_constant_axis", lambda x: tf.cumsum(x, 5), floats(6, 4))

@@ -141,6 +141,9 @@ class Interpreter:
     def _is_trusted(self, frame: Frame, node: Node, index: int) -> bool:
         if index >= len(node.inputs) or node.inputs[index].op not in _TRUSTED_OPS:
             return False
+        # TensorFlow does not check the output shape that a user gives a transposed convolution.
+        if "BackpropInput" in node.op and not node.in_gradient:
+            return False
         # The others are constant by nature, or have constant inputs of their own that are checked.
         return node.inputs[index].op != "InvertPermutation" or self.demand(frame, node.edge(index)).known <= FIXED
 

@@ -86,7 +86,7 @@ def refuse_single(call: Call, x: Value, sizes: Dims) -> None:
             call.refuse_dynamic(size, x, "takes an axis whose size is dynamic and at most 1")
 
 
-@defines("Cumsum Cumprod CumulativeLogsumexp")
+@defines("Cumsum Cumprod CumulativeLogsumexp", watched=True)
 def accumulate(call: Call, x: Value, given: Value) -> Result:
     axis, rank = given.integer(), len(x.dims)
     call.require(-rank <= axis < rank, lambda: f"runs along axis {axis} of a tensor of shape {shape_text(x.dims)}")

@@ -147,3 +147,13 @@ def test_a_loop_says_where_its_bound_comes_from():
 )
 def test_a_size_has_the_name_that_the_users_function_gives_it(step, words):
     assert check(step, ints(4), autograph=False).report.findings[0].message.startswith(words)
+
+
+def test_a_size_is_traced_to_its_input_however_deep_the_graph():
+    def step(x):
+        for _ in range(300):
+            x = tf.tanh(x)
+        return tf.ones([tf.argmax(x, output_type=tf.int32)])
+
+    (finding,) = check(step, floats(4), autograph=False).report.findings
+    assert finding.message.endswith("of the values in the input `x`.")

@@ -68,17 +68,21 @@ def _resizers_before(value: Value) -> list[Node]:
     XLA takes the elements of such a tensor as bounded, and computes the bound from stand-ins for the data.
     """
     resizers = []
-    for source in upstream(value, lambda each: each.known > BOUNDED and not _is_resized(each)):
+    for source in upstream(value, lambda each: each.known > BOUNDED and _is_evaluated(each) and not _is_resized(each)):
         if source.known <= BOUNDED:
             continue
         if source.node and _is_resized(source):
             resizers.append(source.node)
-        elif not source.node or source.node.op not in _EVALUATED_OPS:
+        elif not _is_evaluated(source):
             return []
     # XLA cannot evaluate a gather by a dynamic number of indices, as in `tf.boolean_mask`.
     beyond = upstream(value, lambda each: each.node is not None and each.node.op != ARGUMENT) if resizers else []
     gathers = (each for each in beyond if each.node and each.node.op.startswith("Gather"))
     return [] if any(is_bounded(size) for each in gathers for size in each.shape or ()) else resizers
+
+
+def _is_evaluated(value: Value) -> bool:
+    return value.node is not None and value.node.op in _EVALUATED_OPS
 
 
 def _is_resized(value: Value) -> bool:

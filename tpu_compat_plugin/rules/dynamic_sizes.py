@@ -29,8 +29,8 @@ def dynamic_start(problem: Problem) -> Link:
 def dynamic_chain(problem: Problem) -> list[Link]:
     start = dynamic_start(problem)
     trail = dynamic_trail(problem.value, problem.padded is not None) if problem.value else []
-    passing = [link for link in passing_links(trail, "carries the dynamic size along") if link[0] is not start[0]]
-    return [start, *passing[-3:], (problem.node, refusal_text(problem))]
+    nearest = [value for value in trail if value.node and value.node is not start[0]][-3:]
+    return [start, *passing_links(nearest, "carries the dynamic size along"), (problem.node, refusal_text(problem))]
 
 
 def later_fault_text(analysis: Analysis, problem: Problem) -> str:

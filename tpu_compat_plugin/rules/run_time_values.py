@@ -29,18 +29,17 @@ class Cause(NamedTuple):
     lost_bound: bool = False
 
 
-def cause_of(analysis: Analysis, value: Value, stop: Node) -> Cause:
-    def is_late(current: Value, source: Value) -> bool:
-        return source.known > BOUNDED
+def cause_of(analysis: Analysis, value: Value, stop: Node, roots: dict[Value, Value]) -> Cause:
+    """`roots` remembers where values come from, since the findings of a deep graph share most of their way back."""
 
     def is_carried(current: Value, source: Value) -> bool:
         assert current.node
         is_vector = current.node.op == "StridedSlice" and source.items is not None
-        return (current.node.op in _CARRYING_OPS or is_vector) and is_late(current, source)
+        return (current.node.op in _CARRYING_OPS or is_vector) and source.known > BOUNDED
 
     trail = follow(value, is_carried)
     first = trail[0]
-    root = follow(first, lambda current, source: not _is_source(current) and is_late(current, source))[0]
+    root = _root(first, roots)
     assert first.node and root.node
     links = [(step.node, "passes it on") for step in trail[1:] if step.node]
     if dynamic := _lost_bound(root):
@@ -60,6 +59,18 @@ def cause_of(analysis: Analysis, value: Value, stop: Node) -> Cause:
     # One call, such as `tf.sequence_mask`, can both compute the size and need it.
     text = text if op_text(first.node) == op_text(stop) else f"{op_text(first.node)} of {text}"
     return Cause(first.node, text, start + links)
+
+
+def _root(value: Value, roots: dict[Value, Value]) -> Value:
+    """The furthest run-time value behind this one, by way of each op's first such input."""
+    passed = []
+    while value not in roots:
+        passed.append(value)
+        roots[value] = value
+        if not _is_source(value):
+            value = next((source for source in value.inputs if source.known > BOUNDED), value)
+    roots.update(dict.fromkeys(passed, roots[value]))
+    return roots[value]
 
 
 def _is_source(value: Value) -> bool:

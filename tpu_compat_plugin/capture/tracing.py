@@ -28,6 +28,8 @@ from tpu_compat_plugin.capture.watcher import Watcher
 from tpu_compat_plugin.graph.logged import LoggedGraph
 from tpu_compat_plugin.graph.origin import Origin, Place
 
+_NEVER = 2**30
+
 
 @dataclass(frozen=True)
 class Captured:
@@ -72,11 +74,13 @@ class Recording:
 def _full_collections_postponed() -> Iterator[None]:
     """A growing graph sets them off. Each scans all of TensorFlow and Keras, and frees next to nothing."""
     thresholds = gc.get_threshold()
-    gc.set_threshold(*thresholds[:2], 2**30)
+    gc.set_threshold(*thresholds[:2], _NEVER)
     try:
         yield
     finally:
-        gc.set_threshold(*thresholds)
+        # Otherwise a capture in another thread came first, and restores them.
+        if thresholds[2] != _NEVER:
+            gc.set_threshold(*thresholds)
 
 
 @_full_collections_postponed()

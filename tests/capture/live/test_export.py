@@ -4,6 +4,7 @@ import tensorflow as tf
 
 import tpu_compat_plugin as tpu_compat
 from tpu_compat_plugin.capture.export import Export, drop_unused_functions
+from tpu_compat_plugin.capture.tracing import _full_collections_postponed
 
 
 def test_shapes_are_those_that_tensorflow_itself_would_write():
@@ -45,6 +46,16 @@ def test_shapes_are_those_that_tensorflow_itself_would_write():
 def test_the_garbage_collector_is_left_as_it_was():
     before = gc.get_threshold()
     tpu_compat.check(lambda x: 1 / 0, tf.TensorSpec([]))
+    assert gc.get_threshold() == before
+
+
+def test_overlapping_captures_leave_the_garbage_collector_as_it_was():
+    before = gc.get_threshold()
+    first, second = _full_collections_postponed(), _full_collections_postponed()
+    first.__enter__()
+    second.__enter__()
+    first.__exit__(None, None, None)
+    second.__exit__(None, None, None)
     assert gc.get_threshold() == before
 
 

@@ -113,3 +113,15 @@ def function(name, calls):
 def test_a_malformed_graph_is_refused_with_its_file_and_cause(text, cause):
     with pytest.raises(InputError, match=f"model.pb: .*{cause}"):
         build(text)
+
+
+def test_an_exit_that_only_leads_round_a_back_edge_is_refused():
+    with pytest.raises(InputError, match="'exit' leaves a loop, but is none of its variables"):
+        build("""
+            node { name: "x" op: "Placeholder" }
+            node { name: "enter" op: "Enter" input: "x" attr { key: "frame_name" value { s: "loop" } } }
+            node { name: "inside" op: "Neg" input: "enter" }
+            node { name: "merge" op: "Merge" input: "next" input: "inside" }
+            node { name: "next" op: "NextIteration" input: "merge" }
+            node { name: "exit" op: "Exit" input: "merge" }
+        """)

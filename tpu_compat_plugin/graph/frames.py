@@ -93,8 +93,10 @@ def _close(frame: _Frame, by_name: dict[str, Node]) -> Node:
     body.predicate = next((node for node in body.nodes if node.op == "LoopCond"), None)
     body.effects = [body.predicate] if body.predicate else []
     for node in frame.exits:
-        source = node
-        while source not in positions and source.inputs:
+        source, passed = node, set()
+        # A Merge with no Enter keeps its back edge, which leads in a circle.
+        while source not in positions and source.inputs and source not in passed:
+            passed.add(source)
             source = source.inputs[0]
         if source not in positions:
             raise MalformedGraph(f"node {node.name!r} leaves a loop, but is none of its variables")

@@ -125,3 +125,15 @@ def test_an_exit_that_only_leads_round_a_back_edge_is_refused():
             node { name: "next" op: "NextIteration" input: "merge" }
             node { name: "exit" op: "Exit" input: "merge" }
         """)
+
+
+@pytest.mark.parametrize("start", ["Enter", "Identity"])
+def test_a_back_edge_that_belongs_to_no_loop_variable_is_refused(start):
+    with pytest.raises(InputError, match="'merge' is part of a cycle that no Enter makes a loop"):
+        build(f"""
+            node {{ name: "x" op: "Placeholder" }}
+            node {{ name: "start" op: "{start}" input: "x" }}
+            node {{ name: "inside" op: "Neg" input: "start" }}
+            node {{ name: "merge" op: "Merge" input: "inside" input: "next" }}
+            node {{ name: "next" op: "NextIteration" input: "merge" }}
+        """)

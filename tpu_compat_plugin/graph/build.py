@@ -13,7 +13,7 @@ from tpu_compat_plugin.graph.frames import ENTER_OPS, extract_loops
 from tpu_compat_plugin.graph.logged import LoggedGraph
 from tpu_compat_plugin.graph.malformed import MalformedGraph
 from tpu_compat_plugin.graph.model import ARGUMENT, Body, Edge, Graph, Node
-from tpu_compat_plugin.graph.ordering import sort_nodes
+from tpu_compat_plugin.graph.ordering import BACK_EDGE_OPS, sort_nodes
 from tpu_compat_plugin.graph.ports import first_port, input_names, output_dtypes
 from tpu_compat_plugin.graph.wire import WireGraph
 from tpu_compat_plugin.graph.wiring import check_wiring
@@ -121,7 +121,7 @@ class _Builder:
                 callees = roles[id(node.attrs)] = self._find_callees(node)
             if callees:
                 self.callees[node] = callees
-        if self.ops & ENTER_OPS:
+        if self.ops & (ENTER_OPS | BACK_EDGE_OPS):
             self.ops.add("While")
             for loop, loop_body in extract_loops(body, by_name).items():
                 if self.bodies.setdefault(loop_body.id, loop_body) is not loop_body:

@@ -37,6 +37,8 @@ def extract_loops(outer: Body, by_name: dict[str, Node]) -> dict[Node, Body]:
         for node in body.nodes:
             if any(source.body is not body for source in node.inputs):
                 raise MalformedGraph(f"node {node.name!r} reads across the edge of a loop")
+            if node.op in MERGE_OPS and any(is_back_edge(source, node) for source in node.inputs):
+                raise MalformedGraph(f"node {node.name!r} is part of a cycle that no Enter makes a loop")
             node.controls = [source for source in node.controls if source.body is body]
         body.nodes = sort_nodes(body.nodes)
     return loops

@@ -48,6 +48,8 @@ class Analysis:
             if self._counts(problem):
                 (self._padded if problem.padded else self._problems[problem.kind]).append(problem)
         self._drop_echoes()
+        # Where run-time values come from, as far as the rules have asked. Findings share most of their way back.
+        self.run_time_roots: dict[Value, Value] = {}
         # The nodes that reach the compiler, and that it has no kernel for.
         self.refused = {problem.node for problem in self._problems[Kind.KERNEL_GAP]}
 

@@ -6,7 +6,7 @@ from tpu_compat_plugin.analysis import Analysis
 from tpu_compat_plugin.analysis.ops.call import INT64_DETAIL
 from tpu_compat_plugin.analysis.problems import Kind, Problem
 from tpu_compat_plugin.graph.model import BRANCH_OPS, Node
-from tpu_compat_plugin.rules.dynamic_sizes import dynamic_chain, refusal_text
+from tpu_compat_plugin.rules.dynamic_sizes import cause_and_effect, dynamic_chain, refusal_text
 from tpu_compat_plugin.rules.finding import Finding
 from tpu_compat_plugin.rules.findings import make_finding
 from tpu_compat_plugin.rules.rule import Example, Rule
@@ -49,12 +49,9 @@ def check(analysis: Analysis) -> Iterator[Finding]:
             RULE.id,
             "error",
             origin,
-            message=sentence(
-                f"{op_text(origin)} {refusal_text(problem)}."
-                if origin is problem.node
-                else f"{op_text(origin)} gives a size that depends on data, and {op_text(problem.node)} then "
-                f"{refusal_text(problem)}."
-            ),
+            message=sentence(f"{op_text(origin)} {refusal_text(problem)}.")
+            if origin is problem.node
+            else cause_and_effect(analysis, problem),
             why="XLA only knows an upper bound for such a size. Most ops accept that; this one does not.",
             fix=_fix(origin, problem),
             blocks=True,

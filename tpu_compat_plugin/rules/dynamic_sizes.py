@@ -33,10 +33,10 @@ def dynamic_chain(problem: Problem) -> list[Link]:
     return [start, *passing_links(nearest, "carries the dynamic size along"), (problem.node, refusal_text(problem))]
 
 
-def later_fault_text(analysis: Analysis, problem: Problem) -> str:
+def cause_and_effect(analysis: Analysis, problem: Problem) -> str:
     start, note = dynamic_start(problem)
     cause = f"`{input_label(analysis, start)}` will be padded" if problem.padded else f"{op_text(start)} {note}"
-    return sentence(f"{cause}, and {op_text(problem.node)} then {problem.detail}.")
+    return sentence(f"{cause}, and {op_text(problem.node)} then {refusal_text(problem)}.")
 
 
 def static_size_fix(problem: Problem) -> str:

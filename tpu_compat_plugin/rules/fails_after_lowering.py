@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from tpu_compat_plugin.analysis import Analysis
 from tpu_compat_plugin.analysis.problems import Kind, Problem
 from tpu_compat_plugin.graph.model import Node
-from tpu_compat_plugin.rules.dynamic_sizes import dynamic_chain, dynamic_start, later_fault_text, static_size_fix
+from tpu_compat_plugin.rules.dynamic_sizes import cause_and_effect, dynamic_chain, dynamic_start, static_size_fix
 from tpu_compat_plugin.rules.finding import Finding
 from tpu_compat_plugin.rules.findings import make_finding
 from tpu_compat_plugin.rules.rule import Example, Rule
@@ -23,7 +23,7 @@ def check(analysis: Analysis) -> Iterator[Finding]:
             RULE.id,
             "error" if analysis.target.name == "xla-cpu" else "warning",
             problem.node,
-            message=later_fault_text(analysis, problem),
+            message=cause_and_effect(analysis, problem),
             why="XLA's front end accepts this. The later pass that pads dynamic axes to their bounds refuses it, "
             "as measured on a CPU.",
             fix="Cast the shape with `tf.cast(shape, tf.int32)`." if is_int64 else sentence(static_size_fix(problem)),

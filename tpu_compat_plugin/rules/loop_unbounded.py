@@ -39,7 +39,7 @@ def _finding(analysis: Analysis, loop: Node, problems: list[Problem]) -> Finding
     chain: list[Link] = [(loop, "has no `maximum_iterations`")]
     message = f"A gradient is taken through the loop `{loop.name}`, which has no `maximum_iterations`."
     if problem.kind is Kind.NOT_CONSTANT and problem.value:
-        cause = cause_of(analysis, problem.value, loop, {})
+        cause = cause_of(analysis, problem.value, loop)
         chain = [*cause.chain[:2], (loop, "takes it as its `maximum_iterations`")]
         message = f"A gradient is taken through the loop `{loop.name}`, whose number of steps comes from {cause.text}."
     elif loop is problem.node:

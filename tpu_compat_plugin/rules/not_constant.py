@@ -5,7 +5,6 @@ from collections.abc import Iterator
 from tpu_compat_plugin.analysis import Analysis
 from tpu_compat_plugin.analysis.ops.arrays import STACK_OPS
 from tpu_compat_plugin.analysis.problems import Kind, Problem
-from tpu_compat_plugin.analysis.values import Value
 from tpu_compat_plugin.graph.model import Node
 from tpu_compat_plugin.rules.finding import Finding
 from tpu_compat_plugin.rules.findings import make_finding
@@ -29,14 +28,13 @@ _KEEP_BOUND = (
 
 def check(analysis: Analysis) -> Iterator[Finding]:
     groups: dict[tuple[Kind, Node], list[tuple[Problem, Cause]]] = {}
-    roots: dict[Value, Value] = {}
     for problem in analysis.problems(*_WHY):
         if (
             problem.value
             and not problem.origin
             and (problem.node.op not in STACK_OPS or problem.kind is not Kind.NOT_CONSTANT)
         ):
-            cause = cause_of(analysis, problem.value, problem.node, roots)
+            cause = cause_of(analysis, problem.value, problem.node)
             groups.setdefault((problem.kind, cause.node), []).append((problem, cause))
     for group in groups.values():
         yield _finding(analysis, group)

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from tpu_compat_plugin.analysis import Analysis
 from tpu_compat_plugin.analysis.problems import Kind, Problem
 from tpu_compat_plugin.graph.model import LOOP_OPS
-from tpu_compat_plugin.rules.dynamic_sizes import dynamic_chain, later_fault_text, static_size_fix
+from tpu_compat_plugin.rules.dynamic_sizes import cause_and_effect, dynamic_chain, static_size_fix
 from tpu_compat_plugin.rules.finding import Finding
 from tpu_compat_plugin.rules.findings import make_finding
 from tpu_compat_plugin.rules.rule import Example, Rule
@@ -45,7 +45,7 @@ def check(analysis: Analysis) -> Iterator[Finding]:
             RULE.id,
             "warning",
             problem.node,
-            message=later_fault_text(analysis, problem),
+            message=cause_and_effect(analysis, problem),
             why="XLA pads a dynamic axis to an upper bound, and this op does not heed the real size. It compiles, and "
             "its result can be wrong whenever the axis is shorter, with no error.",
             fix=_fix(problem),

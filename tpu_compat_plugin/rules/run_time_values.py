@@ -29,9 +29,7 @@ class Cause(NamedTuple):
     lost_bound: bool = False
 
 
-def cause_of(analysis: Analysis, value: Value, stop: Node, roots: dict[Value, Value]) -> Cause:
-    """`roots` remembers where values come from, since the findings of a deep graph share most of their way back."""
-
+def cause_of(analysis: Analysis, value: Value, stop: Node) -> Cause:
     def is_carried(current: Value, source: Value) -> bool:
         assert current.node
         is_vector = current.node.op == "StridedSlice" and source.items is not None
@@ -39,7 +37,7 @@ def cause_of(analysis: Analysis, value: Value, stop: Node, roots: dict[Value, Va
 
     trail = follow(value, is_carried)
     first = trail[0]
-    root = _root(first, roots)
+    root = _root(first, analysis.run_time_roots)
     assert first.node and root.node
     links = [(step.node, "passes it on") for step in trail[1:] if step.node]
     if dynamic := _lost_bound(root):

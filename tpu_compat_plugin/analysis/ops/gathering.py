@@ -45,7 +45,8 @@ def scatter_into(call: Call, x: Value, indices: Value, updates: Value) -> Result
     items = list(x.elements())
     for position, item in zip(indices.integers(), updates.elements(), strict=True):
         items[position] = item
-    return call.with_items(x.dims, [without_bound(item, *x.elements(), *updates.elements()) for item in items])
+    sources = (*x.elements(), *updates.elements())
+    return call.with_items(x.dims, [without_bound(item, *sources) for item in items])
 
 
 @defines("ScatterNd")

@@ -19,6 +19,7 @@ from tpu_compat_plugin.analysis.sizes import (
     smaller,
 )
 from tpu_compat_plugin.analysis.values import BOUNDED, Dims, Late, Undetermined, Value, shape_text
+from tpu_compat_plugin.graph.model import Node
 
 
 def _is_late(index: Any) -> bool:
@@ -129,7 +130,9 @@ def strided_slice(call: Call, x: Value, begin: Value, end: Value, strides: Value
     if at_run_time:
         call.require_int32("Index", x, *dims)
     if ranges:
-        _check_misreading(call, starts + stops, dims, ranges)
+        padded = None if at_run_time else basis_of(*starts, *stops).padded
+        if at_run_time or padded:
+            _check_misreading(call, dims, ranges, padded)
     known_picks = [pick for pick in picks if pick is not None]
     if x.items is None or len(known_picks) < len(picks) or not tracks(tuple(shape), x):
         return tuple(shape)
@@ -172,10 +175,8 @@ def _check_from_the_end(call: Call, x: Value, size: int, index: int) -> None:
         call.misread(size, x, f"counts its index {index} from the end of the padding")
 
 
-def _check_misreading(call: Call, indices: tuple[Any, ...], dims: Dims, ranges: dict[int, slice]) -> None:
-    at_run_time = any(map(_is_late, indices))
-    padded = None if at_run_time else basis_of(*indices).padded
-    for axis, part in ranges.items() if at_run_time or padded else ():
+def _check_misreading(call: Call, dims: Dims, ranges: dict[int, slice], padded: Node | None) -> None:
+    for axis, part in ranges.items():
         if _is_misread(dims[axis], part):
             ignored = f"its start at {part.start}" if part.step == 1 else f"its step of {part.step}"
             call.report(Kind.SLICE_MISREAD, f"{ignored} along axis {axis}", padded=padded)
